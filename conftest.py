@@ -2,6 +2,9 @@
 
 import json
 import os
+import re
+import shlex
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -95,11 +98,57 @@ def project(tmp_path):
     return Project(tmp_path)
 
 
+class Page:
+    """The `yaml`, `sh` and `python` blocks of a page of the manual. Each method runs the next block of its language.
+
+    `console` blocks need what a test lacks, such as a cluster or a GPU, and are not run.
+    """
+
+    BLOCK = re.compile(r"^```(\w+) ?(\S*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+    def __init__(self, path, project, server):
+        text = (REPOSITORY / path).read_text().replace("http://localhost:8000/v1", server.url)
+        self.project = project
+        self.left = [block for block in self.BLOCK.findall(text) if block[0] in {"yaml", "sh", "python"}]
+        shutil.copytree(REPOSITORY / "specs", project.path / "specs", ignore=shutil.ignore_patterns("out", "runs"))
+
+    def take(self, language):
+        block = next(block for block in self.left if block[0] == language)
+        self.left.remove(block)
+        return block[2]
+
+    def spec(self, *args, around="{}", **options):
+        """`around` completes a block that is part of a spec: the block stands in for its `{}`."""
+        return self.project.run(around.replace("{}", self.take("yaml"), 1), *args, **options)
+
+    def commands(self, *run_args):
+        """`run_args` are added to `dataprep run`, to choose a model. Of `pip install`, only the folders are checked."""
+        done = []
+        for line in self.take("sh").replace("\\\n", "").splitlines():
+            program, *args = shlex.split(line, comments=True) or [None]
+            if program == "pip":
+                assert all((REPOSITORY / arg.partition("[")[0] / "pyproject.toml").exists() for arg in args[1:]), line
+            elif program:
+                assert program == "dataprep", line
+                done.append(self.project.dataprep(*args, *(run_args if args[0] == "run" else ())))
+        return done
+
+    def python(self):
+        code = [sys.executable, "-c", self.take("python")]
+        return subprocess.run(code, cwd=self.project.path, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+@pytest.fixture
+def page(project, server):
+    """Opens a page of the manual, and checks afterwards that all its examples were run."""
+    opened = []
+    yield lambda path: opened.append(Page(path, project, server)) or opened[-1]
+    assert [block for each in opened for block in each.left] == []
+
+
 @pytest.fixture
 def browser():
     """A real Chromium, found on PATH."""
-    import shutil
-
     from playwright.sync_api import sync_playwright
 
     found = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
