@@ -1,4 +1,6 @@
 import random
+import unicodedata
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ import dataprep
 from dataprep.testing import check_operator
 from dataprep.words import words
 from dataprep_text.kernels import minhash, ngram_hashes, signatures, word_hashes
+from dataprep_text.kernels.folding import folded
 
 
 def dedup(texts, **options):
@@ -144,6 +147,13 @@ def test_hashes_are_of_the_cores_words(texts):
         for word, value in zip(words(text), hashes.of(number).tolist(), strict=True):
             assert seen.setdefault(word, value) == value
     assert len(set(seen.values())) == len(seen)
+
+
+@given(st.lists(st.text(max_size=8) | st.text("eEİßΣ…ﷺǅ\u0301\u0323\u0345ㄱㅏ가\u11a8ｶﾞ\u0958ୋ<\u0338", max_size=8)))
+def test_folding_is_nfkc_and_casefold(texts):
+    codes, bounds, _ = folded(texts)
+    found = ["".join(map(chr, codes[start:end])) for start, end in pairwise(bounds)]
+    assert found == [unicodedata.normalize("NFKC", text).casefold() for text in texts]
 
 
 def test_signatures_estimate_as_well_as_datasketch():

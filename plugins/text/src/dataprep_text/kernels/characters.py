@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 import regex
@@ -31,42 +29,41 @@ _CLASSES = {
     DENSE: f"[{scripts.DENSE}]",
     UNSTOPPED: f"[{scripts.UNSTOPPED}]",
 }
+KINDS = np.zeros(0x110000, np.uint16)
+"""Filled in as characters are met. Classifying all of Unicode would take a second."""
 
 
-@cache
-def _table() -> Array:
-    return np.zeros(0x110000, np.uint16)
+def classify(characters: str) -> None:
+    kinds = dict.fromkeys(map(ord, characters), KNOWN)
+    for kind, pattern in _CLASSES.items() if kinds else ():
+        for character in regex.findall(pattern, characters):
+            kinds[ord(character)] |= kind
+    KINDS[list(kinds)] = list(kinds.values())
+
+
+def unknown(codes: Array, table: Array) -> str:
+    """The characters that a table has no entry for, each once."""
+    return "".join(map(chr, np.flatnonzero(np.bincount(_unknown(codes, table))).tolist()))
 
 
 @kernel
-def _unknown(codes: Array, kinds: Array) -> Array:
+def _unknown(codes: Array, table: Array) -> Array:
     found, count = np.empty(len(codes), np.uint32), 0
     for code in codes:
-        if not kinds[code]:
+        if not table[code]:
             found[count] = code
             count += 1
     return found[:count]
 
 
-def kinds_of(codes: Array) -> Array:
-    """The table, filled in for these code points. Classifying all of Unicode would take a second."""
-    kinds = _table()
-    new = dict.fromkeys(np.flatnonzero(np.bincount(_unknown(codes, kinds))).tolist(), KNOWN)
-    if new:
-        characters = "".join(map(chr, new))
-        for kind, pattern in _CLASSES.items():
-            for character in regex.findall(pattern, characters):
-                new[ord(character)] |= kind
-        kinds[list(new)] = list(new.values())
-    return kinds
+def joined(texts: Sequence[str]) -> tuple[Array, Array]:
+    """The texts end to end, and where each starts (and the last ends)."""
+    codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
+    return codes, np.cumsum([0, *map(len, texts)], dtype=np.int64)
 
 
 def code_points(texts: Sequence[str]) -> tuple[Array, Array, Array]:
-    """The texts end to end, where each starts (and the last ends), and the table of kinds."""
-    codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
-    return codes, np.cumsum([0, *map(len, texts)], dtype=np.int64), kinds_of(codes)
-
-
-def folded(texts: Sequence[str]) -> tuple[Array, Array, Array]:
-    """As `code_points`, without differences of case or Unicode form."""
-    return code_points([unicodedata.normalize("NFKC", text).casefold() for text in texts])
+    """As `joined`, with the table of kinds."""
+    codes, bounds = joined(texts)
+    classify(unknown(codes, KINDS))
+    return codes, bounds, KINDS

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dataprep_text.kernels.characters import DENSE, UNSPACED, WORD, folded
+from dataprep_text.kernels.characters import DENSE, UNSPACED, WORD
+from dataprep_text.kernels.folding import folded
 from dataprep_text.kernels.jit import BASE, Array, kernel, mix, table_size
 
 RUN = 32

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dataprep_text.kernels.characters import DIGIT, LETTER, MARK, UNSPACED, WORD, folded
+from dataprep_text.kernels.characters import DIGIT, LETTER, MARK, UNSPACED, WORD
+from dataprep_text.kernels.folding import folded
 from dataprep_text.kernels.jit import BASE, Array, kernel, mix
 
 
