@@ -88,6 +88,11 @@ PRIVATE = [
     ("Write to josé.k+x@mail.example.co.uk.", "Write to [EMAIL]."),
     ("邮箱li@example.cn，手机13812345678。", "邮箱[EMAIL]，手机[PHONE]。"),
     ("Call (415) 555-0132, 415-555-0132 or +44 20 7946 0958.", "Call [PHONE], [PHONE] or [PHONE]."),
+    ("(415)\xa0555\u20110132, ０３-１２３４-５６７８, 06 12 34 56 78", "[PHONE], [PHONE], [PHONE]"),
+    (r'{"body": "Hi,\nbo@example.org\n415-555-0132"}', r'{"body": "Hi,\n[EMAIL]\n[PHONE]"}'),
+    (r'["\u662fjos\u00e9@example.org"]', r'["\u662f[EMAIL]"]'),
+    ('{"phone_number": "4155550132", "fax": 4155550133}', '{"phone_number": "[PHONE]", "fax": "[PHONE]"}'),
+    ("DB_PASSWORD=abc123$xyz&more ?token=abc123&page=2", "DB_PASSWORD=[SECRET] ?token=[SECRET]&page=2"),
     ("Seoul office: 02-312-3456", "Seoul office: [PHONE]"),
     ("Card 4111 1111 1111 1111, IBAN GB82 WEST 1234 5698 7654 32.", "Card [CARD], IBAN [IBAN]."),
     ("To BE68 5390 0754 7034 EUR 20", "To [IBAN] EUR 20"),
@@ -105,6 +110,8 @@ HARMLESS = [
     "Bind 127.0.0.1 or 192.168.0.1 in version 2.6.32.1, section 3.2.5.1",
     "+1.23456789; a[2000:3000:2]; icon@2x.png; @user",
     "password = get_password2(); token: string; key = config.value1; task-oriented-dialogue-systems-2",
+    "Her phone can hold 10800-2500=8300 photos; bytes 0a 01 23 45 67 89 ab",
+    "git clone git@example.org:a/b.git; y = W@x.sum() + a@self.weight",
     "They call it the 1914-1918 war.",
 ]
 
@@ -112,7 +119,7 @@ HARMLESS = [
 def test_private_data_is_replaced():
     result = check_operator("text.redact", [{"text": text} for text, _ in PRIVATE])
     assert [row["text"] for row in result.rows] == [expected for _, expected in PRIVATE]
-    assert result.metrics["redacted"]["email"] == 2
+    assert result.metrics["redacted"]["email"] == 4
 
 
 def test_numbers_and_code_are_not():
@@ -127,6 +134,11 @@ def test_redaction_reaches_tool_calls():
 
     step = {"text.redact": {"kinds": ["email"], "placeholders": {"email": r"\1"}}}
     assert rewritten(step, [chat("a@example.org")]) == [chat(r"\1")]
+
+
+def test_an_arguments_name_tells_that_its_value_is_private():
+    given = {"password": "hunter22x", "phone": 4155550132, "order": 4155550132, "tool_call_id": "call_12345678"}
+    assert rewritten("text.redact", [given]) == [given | {"password": "[SECRET]", "phone": "[PHONE]"}]
 
 
 def blocked(texts, **options):

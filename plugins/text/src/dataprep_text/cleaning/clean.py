@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -34,8 +34,6 @@ class Clean(Rewriter):
     and keeps indentation; `lowercase` lowers the case. They run in this order. A row is dropped if nothing is left.
     """
 
-    keys = ("content", "value", "text")
-
     steps: list[StepName] = Field(["unicode", "whitespace"], min_length=1, description="The steps to apply.")
 
     @cached_property
@@ -43,6 +41,9 @@ class Clean(Rewriter):
         from dataprep_text.cleaning.steps import STEPS
 
         return [(name, step) for name, step in STEPS.items() if name in self.steps]
+
+    def entry(self, key: str, value: Any, ctx: Context) -> Any:
+        return self.walk(value, ctx) if key in ("content", "value", "text") else value
 
     def rewrite(self, text: str, ctx: Context) -> str:
         for name, step in self._chosen:

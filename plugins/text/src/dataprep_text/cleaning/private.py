@@ -6,6 +6,7 @@ import ipaddress
 import re
 from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
+from unicodedata import normalize
 
 from ahocorasick_rs import AhoCorasick
 
@@ -74,7 +75,13 @@ _KEYS = (
 _IBAN = r"\b[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){2,7}"
 _PRIVATE_KEY = r"[A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
 _ASSIGNED = r"(?i)(?:pass(?:word|wd)|secret|token|api[_-]?key|(?:access|secret|private)[_-]key)[\"']?[ \t]*[:=][ \t]*"
-_DIALLED = r"(?i)(?:\b(?:tel|phone|telephone|telefon|mobile|fax|cell|call|whatsapp)\b|电话|電話|手机|전화|тел)"
+_DIALLED = (
+    r"(?i)(?:\b(?:tel|telefon|cell|call|whatsapp)\b|(?<![a-z])(?:(?:tele)?phone|mobile|fax)(?:_?number)?\b"
+    r"|电话|電話|手机|전화|тел)"
+)
+_UNQUOTED = r"[\w+/=!@#%^*-](?:[\w+/=!@#%^*$~-]|&(?!\w+=)){5,}+"
+_NO_MAILBOX = r"(?!\dx\.|(?:self|np|torch)\.)"
+"""After `@`: an image's scale, or the right side of a matrix product."""
 # Where matches overlap, the one that starts first wins, and then the one listed first.
 PATTERNS = (
     Pattern("secret", "-----begin", rf"-----BEGIN {_PRIVATE_KEY}(?:[^-]|-(?!----))*+(?:-----END {_PRIVATE_KEY})?"),
@@ -86,9 +93,12 @@ PATTERNS = (
     Pattern("secret", "@", r"://[^\s:/@]{0,100}:([^\s/]{1,200})@"),
     Pattern("secret", "bearer basic", r"\b(?:Bearer|Authorization: Basic) ([\w.~+/=-]{16,})", _is_not_a_name),
     Pattern("secret", "passw secret token key", rf"{_ASSIGNED}[\"']([^\s\"']{{6,}}+)[\"']", _is_not_a_name),
-    Pattern("secret", "passw secret token key", rf"{_ASSIGNED}([\w+/=!@#%^*-]{{6,}}+)(?![(\[]|\.\w)", _is_not_a_name),
+    Pattern("secret", "passw secret token key", rf"{_ASSIGNED}({_UNQUOTED})(?![(\[]|\.\w)", _is_not_a_name),
     Pattern(
-        "email", "@", r"(?<![\w.%+À-ɏ-])[\w.%+À-ɏ-]{1,64}+@(?!\dx\.)(?:[A-Za-z0-9À-ɏ-]{1,63}+\.){1,8}[A-Za-z]{2,24}\b"
+        "email",
+        "@",
+        rf"(?<![\w.%+À-ɏ-])(?!git@)[\w.%+À-ɏ-]{{1,64}}+@{_NO_MAILBOX}"
+        r"(?:[A-Za-z0-9À-ɏ-]{1,63}+\.){1,8}[A-Za-z]{2,24}\b(?!\(\))",
     ),
     # A short last group may be the next word, so both readings are checked.
     Pattern("iban", _NUMBER, rf"{_IBAN}\b", _is_iban),
@@ -111,15 +121,33 @@ PATTERNS = (
         rf"{_START}(?:1[ -])?(?:\([2-9]\d\d\) ?\d{{3}}[ .-]|[2-9]\d\d(?:-\d{{3}}-|\.\d{{3}}\.))\d{{4}}{_END}",
     ),
     Pattern("phone", _NUMBER, rf"{_START}(?<!\d )0[1-9]\d{{0,3}}[ -]\d{{3,4}}[ -]\d{{4}}{_END}"),
+    Pattern("phone", _NUMBER, rf"{_START}(?<![\da-f]{{2}} )0[1-9](?: \d\d){{4}}(?! [\da-f]{{2}}\b){_END}"),
     Pattern(
         "phone",
         _NUMBER,
-        rf"{_DIALLED}[^\d\n+(]{{0,12}}(\(?\d(?:[ ()/-]{{0,2}}\d){{7,14}})(?!\d)",
+        rf"{_DIALLED}[^\d\n+(]{{0,12}}(\(?\d(?:[ ()/-]{{0,2}}\d){{7,14}})(?!\d| ?=)",
         _is_not_a_date,
     ),
 )
 _LONG_NUMBER = re.compile(r"\d(?:[ ()./-]{0,2}\d){6}|\d\.\d+\.\d+\.\d|\d[0-9a-fA-F]{3}:[0-9a-fA-F]{0,4}:", re.ASCII)
 _CONTEXT_CHARS = 60
+_ESCAPE = re.compile(r"\\(?:[nrt]|u[0-9a-fA-F]{4})")
+_LOOKALIKE = re.compile("[\xa0\u2009\u202f\u2010-\u2012＋－０-９＠]")
+
+
+def _unescaped(match: re.Match[str]) -> str:
+    """An accented letter may be part of an address. Anything else only separates."""
+    is_accented = match[0][1] == "u" and "À" <= chr(int(match[0][2:], 16)) <= "ɏ"
+    return ("é" if is_accented else "\n") * len(match[0])
+
+
+def _as_read(text: str) -> str:
+    """The text at its own length, with JSON's escapes and typographers' spaces, hyphens and digits made plain."""
+    if "\\" in text:
+        text = _ESCAPE.sub(_unescaped, text)
+    if text.isascii():
+        return text
+    return _LOOKALIKE.sub(lambda match: "-" if "\u2010" <= match[0] <= "\u2012" else normalize("NFKC", match[0]), text)
 
 
 class Finder:
@@ -133,7 +161,7 @@ class Finder:
     def spans(self, text: str) -> list[Span]:
         """Where each find starts and ends, and its kind, in order and without overlap."""
         spans: list[Span] = []
-        for start, end, kind in sorted(self._matches(text), key=lambda span: span[0]):
+        for start, end, kind in sorted(self._matches(_as_read(text)), key=lambda span: span[0]):
             if not spans or start >= spans[-1][1]:
                 spans.append((start, end, kind))
             elif kind != "email":  # A URL's password and host look like one.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from pydantic import Field
 
@@ -35,10 +35,21 @@ class Redact(Rewriter):
     def _placeholders(self) -> dict[str, str]:
         return {kind: self.placeholders.get(kind, f"[{kind.upper()}]") for kind in self.kinds}
 
-    def rewrite(self, text: str, ctx: Context) -> str:
+    def entry(self, key: str, value: Any, ctx: Context) -> Any:
+        if type(value) not in (str, int):
+            return self.walk(value, ctx)
+        # In a tool's arguments, only the key may say that a value is a password or a phone number.
+        rewritten = self.rewrite(text := str(value), ctx, f'{key}: "')
+        return value if rewritten == text else rewritten
+
+    def rewrite(self, text: str, ctx: Context, label: str = "") -> str:
         pieces, done = [], 0
-        for start, end, kind in self._finder.spans(text):
-            ctx.metrics.count("redacted", key=kind)
-            pieces += [text[done:start], self._placeholders[kind]]
-            done = end
+        for first, last, kind in self._finder.spans(f'{label}{text}"' if label else text):
+            start, end = max(first - len(label), 0), last - len(label)
+            if end > 0:
+                ctx.metrics.count("redacted", key=kind)
+                is_json_number = text[0] in "{[" and text.endswith(('":', '": '), 0, start)
+                placeholder = self._placeholders[kind]
+                pieces += [text[done:start], f'"{placeholder}"' if is_json_number else placeholder]
+                done = end
         return "".join([*pieces, text[done:]])
