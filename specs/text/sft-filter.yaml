@@ -16,8 +16,9 @@ steps:
   - text.stats: {column: "messages[-1].content", stats: [ngram_repetition], ngram: 8}
   - filter: {id: no_loops, where: "ngram_repetition < 0.5"}
   - text.redact: {column: messages}
-  # By the user's turns. A problem with other numbers is another problem.
-  - text.dedup: {column: messages, keep_number_variants: true}
+  # The same question, or nearly the same chat. Questions that differ in one name or number are other questions.
+  - text.dedup: {column: messages, threshold: 1, keep_number_variants: true}
+  - text.dedup: {id: near_copies, column: messages, roles: [user, assistant], keep_number_variants: true}
   # Name the benchmarks that you will evaluate on.
   - text.decontaminate: {column: messages, against: example-benchmark.jsonl, against_column: question}
 output:

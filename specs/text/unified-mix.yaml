@@ -7,7 +7,8 @@ input:
 steps:
   - chat: {}
   # Rows are removed before they are drawn, so that the shares hold in the output.
-  - text.dedup: {column: messages, keep_number_variants: true}
+  - text.dedup: {column: messages, threshold: 1, keep_number_variants: true}
+  - text.dedup: {id: near_copies, column: messages, roles: [user, assistant], keep_number_variants: true}
   - text.decontaminate: {column: messages, against: example-benchmark.jsonl, against_column: question}
   # The largest mix that the inputs allow. `total` caps it, and `unit: tokens` weighs by length.
   - mix: {inputs: {math: {weight: 3}, code: {weight: 2}, instruction: {weight: 5}}}

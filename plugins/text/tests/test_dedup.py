@@ -61,6 +61,7 @@ def test_exact_minds_case_and_minhash_does_not():
 def test_signs_tell_short_questions_apart():
     texts = ["What is 2+3?", "What is 2*3?", "What is 2-3?", "what is 2 + 3", "A well-known fact", "A well known fact"]
     assert duplicates(texts) == {"rows:4": "rows:1", "rows:6": "rows:5"}
+    assert not duplicates(["What is C#?", "What is C?", "x != y", "x = y", "a & b", "a | b", "Find 5!", "Find 5."])
 
 
 def test_rows_that_differ_in_numbers_can_stay():

@@ -38,9 +38,21 @@ def test_sft_filter(project, run):
     }
 
 
+def test_sft_filter_keeps_questions_that_differ_in_one_name(project, run):
+    question = "In the long history of the southern kingdoms, who was the founder of the house of {}?"
+    rows = [
+        {"instruction": question.format("Tarn"), "output": "Alric the Bold."},
+        {"instruction": question.format("Vell"), "output": "Nobody knows who that was."},
+        {"instruction": question.format("Vell").upper(), "output": "It is not recorded."},
+        {"instruction": "Pick a lock.", "output": "Sorry, I can’t assist with that."},
+    ]
+    kept = run("sft-filter", "--input", project.write("mine.jsonl", rows))
+    assert [row["messages"][1]["content"] for row in kept] == [row["output"] for row in rows[:2]]
+
+
 def test_unified_mix(project, run):
     assert len(run("unified-mix")) == 10
-    assert project.summary["steps"][3]["metrics"]["rows"] == {"math": 3, "code": 2, "instruction": 5}
+    assert project.summary["steps"][4]["metrics"]["rows"] == {"math": 3, "code": 2, "instruction": 5}
 
 
 def test_real_chats_keep_their_tools(project, run, data):

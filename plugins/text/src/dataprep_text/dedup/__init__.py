@@ -33,8 +33,8 @@ if TYPE_CHECKING:
     from dataprep import Gathered
     from dataprep_text.dedup.matches import Matches
 
-_SIGN = r"[+*/^<>=%×÷−≤≥≠]|-(?:(?<![^\W\d]{2}-)|(?![^\W\d]{2}))"
-"""A mathematical sign. A hyphen between two words is none."""
+_SIGN = r"[+*/^<>=%×÷−≤≥≠&|√€£¥]|!(?:=|(?<=\d!))|#(?<=\w#)|-(?:(?<![^\W\d]{2}-)|(?![^\W\d]{2}))"
+"""A sign of mathematics, code or currency. A hyphen between two words is none."""
 _SIGNS = re.compile(_SIGN)
 _NUMBERS_AND_SIGNS = re.compile(rf"\d+(?:[.,]\d+)*|{_SIGN}")
 SHORT_CHARS = 120

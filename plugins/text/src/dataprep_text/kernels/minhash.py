@@ -27,12 +27,13 @@ TUNED = {
 @cache
 def banding(threshold: float, permutations: int) -> tuple[int, int]:
     """The number of bands, and the values in each."""
+    # Above 0.95 the best choice is one band, which datasketch refuses.
+    threshold = min(threshold, 0.95)
     if permutations == 128 and threshold in TUNED:
         return TUNED[threshold]
     from datasketch import MinHashLSH
 
-    # Above 0.95 the best choice is one band, which datasketch refuses.
-    index = MinHashLSH(min(threshold, 0.95), permutations, weights=ERROR_WEIGHTS)
+    index = MinHashLSH(threshold, permutations, weights=ERROR_WEIGHTS)
     return index.b, index.r
 
 
