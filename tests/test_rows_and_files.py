@@ -216,6 +216,23 @@ def test_a_run_folder_never_takes_the_users_own_files(project):
     assert project.read("run/output/rows.jsonl") == [{"n": 1}]
 
 
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        ({"input": "d", "output": {"path": "d/part.jsonl", "shard_rows": 5}}, "would replace an input, part-00000"),
+        (
+            {"input": "in.jsonl", "steps": [{"text.dedup": {"against": "d"}}], "output": "d/part-00000.jsonl"},
+            "would replace a file that step `text.dedup` reads",
+        ),
+    ],
+)
+def test_an_output_never_replaces_a_file_that_the_run_reads(project, spec, message):
+    project.write("in.jsonl", [{"text": "new"}])
+    project.write("d/part-00000.jsonl", [{"text": "mine"}])
+    assert message in project.run(spec, code=2).stderr
+    assert project.read("d/part-00000.jsonl") == [{"text": "mine"}]
+
+
 def test_parquet_from_another_writer_keeps_every_digit_and_a_broken_one_is_named(project):
     price, day = Decimal("12345678901234567890.12"), date(2024, 1, 2)
     columns = {"price": [price, None], "day": [day, day], "f": [math.nan, 0.1], "u": pa.array([2**64 - 1, 0], "uint64")}

@@ -17,6 +17,7 @@ from dataprep.errors import DataprepError, Drop, Fail
 from dataprep.operators import Batch, Check, Dataset, Generator, Marks, Operator, Transform
 from dataprep.options import Role, leaves
 from dataprep.rows import PathRow, Row, hash64, json_type, lookup, path_parts
+from dataprep.sources import Source
 from dataprep.templates import Expression
 
 T = TypeVar("T")
@@ -68,6 +69,13 @@ class Step:
     @property
     def models(self) -> set[str]:
         return {*self.chat_models.values(), *self.embedders.values()}
+
+    @property
+    def side_files(self) -> list[str]:
+        """The files that the step reads besides its rows."""
+        sources = [value for _, _, value in leaves(self.operator) if isinstance(value, Source)]
+        named = self.operator.named(Role.SIDE_FILE).values()
+        return [*(file.location for source in sources for file in source.files), *map(str, named)]
 
     @cached_property
     def seeded(self) -> bool:

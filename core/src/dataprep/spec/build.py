@@ -20,7 +20,7 @@ from dataprep.plugins import Plugins
 from dataprep.rows import digest
 from dataprep.sources import Input, Source
 from dataprep.spec import document as documents
-from dataprep.spec import flow
+from dataprep.spec import flow, targets
 from dataprep.spec.document import Document
 from dataprep.spec.fields import OutputKeys, Settings, StepKeys
 from dataprep.spec.plan import Output, Plan
@@ -78,7 +78,7 @@ class _Builder:
         self.check_models(settings, steps)
         if source:
             columns, mix = self.check_columns(source, steps, outputs), self.mix(source)
-            self.check_targets(source, outputs)
+            self.problems += targets.problems(document, source, built, outputs)
         if self.problems or not source:
             raise SpecError(*sorted(dict.fromkeys(self.problems), key=lambda p: (p.file, p.line, p.column)))
         ready = [output for output, _ in outputs if output]
@@ -293,24 +293,6 @@ class _Builder:
             self.problems += found
             return None if columns.types is None else list(columns.types)
         return None
-
-    def check_targets(self, source: Source, outputs: list[tuple[Output | None, Place]]) -> None:
-        taken = {os.path.realpath(self.document.file): "the spec"} if self.document.file else {}
-        taken |= {os.path.realpath(file.location): "an input" for file in source.files}
-        for output, place in outputs:
-            if not output or not output.path or files.is_url(output.path):
-                continue
-            real = Path(os.path.realpath(output.path))
-            folder = next(parent for parent in real.parents if parent.exists())
-            if str(real) in taken:
-                self.problems.append(place.problem(f"would replace {taken[str(real)]}.", "Choose another path."))
-            elif real.exists() and not real.is_file() and output.format.suffixes:
-                self.problems.append(place.problem(f"names {output.path}, which is not a plain file."))
-            elif not folder.is_dir() or not os.access(folder, os.W_OK):
-                self.problems.append(
-                    place.problem(f"cannot be written: {folder} is not a folder that you may write to.")
-                )
-            taken[str(real)] = "another output"
 
 
 _MODEL_HINT = "Add `models: {{{name}: {{backend: openai, model: NAME, base_url: URL}}}}`."
