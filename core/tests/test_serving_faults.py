@@ -323,12 +323,23 @@ def test_only_what_was_set_is_sent_in_the_form_the_server_takes(project, server)
     }
 
 
+def test_a_model_that_takes_no_temperature_is_asked_without_and_the_run_says_so(project, server):
+    refusals = {
+        "temperature": "Unsupported value: 'temperature' does not support 0.7 with this model.",
+        "top_p": "Unsupported parameter: 'top_p' is not supported with this model.",
+    }
+    server.reply = lambda prompt: next((error(400, t) for n, t in refusals.items() if n in server.requests[-1]), "ok")
+    done = project.run(spec_for(project, server.model(temperature=0.7, top_p=0.9, concurrency=1)))
+    assert (project.summary["written"], len(server.requests)) == (20, 22)
+    assert "takes no `temperature`" in done.stdout and "takes no `top_p`" in done.stdout
+
+
 def test_missing_usage_is_unknown(project, server):
     server.reply = RawReply
     done = project.run(spec_for(project, server.model(price={"input": 1, "output": 1})))
     used = project.summary["models"]["default"]
     assert (used["input_tokens"], used["output_tokens"], used["usd"], used["unmetered"]) == (None, None, None, 20)
-    assert "unknown" in done.stdout
+    assert done.stdout.splitlines()[2].split() == ["generate", "20", "20", "0", "0", "unknown"]
 
 
 @pytest.mark.parametrize("in_url", [False, True])

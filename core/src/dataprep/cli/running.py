@@ -56,15 +56,8 @@ class Run(SpecCommand):
         self.say_table(
             ("step", "in", "out", "dropped", "failed", "tokens"),
             (
-                (
-                    s["id"],
-                    s["in"],
-                    s["out"],
-                    s["dropped"],
-                    s["failed"],
-                    sum(u["input_tokens"] + u["output_tokens"] for u in s["usage"].values()),
-                )
-                for s in (*summary["before_steps"], *summary["steps"], *after)
+                (step["id"], step["in"], step["out"], step["dropped"], step["failed"], _tokens(step["usage"]))
+                for step in (*summary["before_steps"], *summary["steps"], *after)
             ),
         )
         self.say()
@@ -85,6 +78,11 @@ class Run(SpecCommand):
                 more = f" and {len(paths) - 1} more files" if paths[1:] else ""
                 self.say(f"Wrote {output['rows']:,} rows to {paths[0]}{more}")
         self.say(f"Report: {_short(report)}")
+
+
+def _tokens(usage: dict[str, dict[str, int]]) -> int | str:
+    counted = sum(used["input_tokens"] + used["output_tokens"] for used in usage.values())
+    return "unknown" if not counted and any(used.get("unmetered") for used in usage.values()) else counted
 
 
 def _short(path: str | os.PathLike[str]) -> str:

@@ -143,6 +143,10 @@ class Backend(Options):
         """Where chat requests go instead of to `chat`, if anywhere."""
         return None
 
+    def notes(self) -> list[str]:
+        """What the user should know at the end of a run. Each note follows "Model `NAME`"."""
+        return []
+
     async def open(self, executor: Executor) -> None:
         """Called before the first request that the cache cannot answer."""
 

@@ -117,6 +117,10 @@ class OpenAI(Backend):
         limit_name = "max_completion_tokens" if self._is_openai else "max_tokens"
         return Protocol(self.model, limit_name, self.schema_mode, self.transport)
 
+    def notes(self) -> list[str]:
+        fixed = self.protocol.fixed if "protocol" in self.__dict__ else ()
+        return [f"takes no `{option}`, so its replies were sampled with the server's own." for option in sorted(fixed)]
+
     async def close(self) -> None:
         if transport := self.__dict__.pop("transport", None):
             await transport.close()

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _ABOUT_SCHEMAS = re.compile(r"response_?format|schema|structured.output|grammar|guided", re.IGNORECASE)
 _CRASHES_ON_SCHEMAS = re.compile(r"^HTTP 50[01].*(response_format|json.schema)", re.IGNORECASE)
 _WANTS_NEW_LIMIT = re.compile(r"(unsupported|not supported).*max_completion_tokens", re.IGNORECASE)
+_FIXED_SAMPLING = re.compile(r"unsupported (?:value|parameter): \W{0,2}(temperature|top_p)\b", re.IGNORECASE)
 _NOT_STRICT = {"allOf", "oneOf", "not", "if", "default", "patternProperties", "dependentRequired", "uniqueItems"}
 
 
@@ -26,6 +27,8 @@ class Protocol:
         self._doubted: set[int] = set()
         """Requests that were rejected with a word on schemas. If one is answered without its schema, that was why."""
         self._ignores = False
+        self.fixed: set[str] = set()
+        """The sampling options that the model has only one value for, as reasoning models do."""
 
     def body(self, request: Request) -> dict[str, Any]:
         """Only what the user set, since servers refuse parameters that they do not know."""
@@ -35,7 +38,8 @@ class Protocol:
         messages = (
             described(request.messages, schema) if schema and (self._ignores or not enforced) else request.messages
         )
-        body = {"model": self._model, "messages": messages, **request.params}
+        params = {name: value for name, value in request.params.items() if name not in self.fixed}
+        body = {"model": self._model, "messages": messages, **params}
         if request.max_tokens:
             body[self._limit_name] = request.max_tokens
         if request.tools:
@@ -53,6 +57,8 @@ class Protocol:
         about_schemas = _ABOUT_SCHEMAS if isinstance(failure, Fail) else _CRASHES_ON_SCHEMAS
         if "max_tokens" in body and _WANTS_NEW_LIMIT.search(str(failure)):
             self._limit_name = "max_completion_tokens"
+        elif (option := _FIXED_SAMPLING.search(str(failure))) and option[1] in body:
+            self.fixed.add(option[1])
         elif "response_format" in body and about_schemas.search(str(failure)):
             self._doubted.add(request.seed)
         else:
