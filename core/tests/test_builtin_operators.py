@@ -187,3 +187,21 @@ def test_real_tool_chats_survive_a_round_trip_and_real_bad_examples_are_left_out
 def test_either_key_chooses_the_model_of_a_step_that_only_embeds(key):
     result = apply({"embed": {key: "other"}}, [{"text": "a"}], models={"other": scripted(vector=lambda text: [0, 2])})
     assert result.rows == [{"text": "a", "embedding": [0, 1]}]
+
+
+@pytest.mark.parametrize(
+    "history",
+    [
+        [["Hi", "Hello"]],
+        '[["Hi", "Hello"]]',
+        [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}],
+    ],
+)
+def test_history_is_read_as_pairs_as_turns_and_as_csv_holds_it(history):
+    [row] = apply("chat", [{"instruction": "Add", "input": [0, 2], "output": "2", "history": history}]).rows
+    assert [turn["content"] for turn in row["messages"]] == ["Hi", "Hello", "Add\n\n[0,2]", "2"]
+
+
+def test_a_history_that_is_prose_fails_the_row():
+    done = apply("chat", [{"question": "Why?", "answer": "Flu.", "history": "A cough since May."}], max_failed=1)
+    assert done.rejects[0]["reason"] == "bad_chat: `history` is not JSON"

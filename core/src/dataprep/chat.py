@@ -89,15 +89,25 @@ def _first(row: Row, columns: Collection[str]) -> Any:
     return next((row[name] for name in columns if row.get(name) not in (None, "", [])), None)
 
 
+def _history(earlier: Any) -> list[Message]:
+    """Alpaca's pairs of a question and its answer, or turns."""
+    if isinstance(earlier, list) and all(isinstance(pair, list) and len(pair) == 2 for pair in earlier):
+        turns = (turn for pair in earlier for turn in zip(pair, ("user", "assistant"), strict=True))
+        return [message for text, role in turns for message in to_messages(text, role)]
+    if isinstance(earlier, list) and all(isinstance(turn, dict) for turn in earlier):
+        return to_messages(earlier)
+    raise Fail("bad_chat", "`history` is neither a list of turns nor of [question, answer] pairs")
+
+
 def messages_of(row: Row) -> list[Message]:
     """The conversation in a messages, ShareGPT or Alpaca row, or in one with a question and an answer."""
     if (turns := _first(row, CONVERSATION_COLUMNS)) is not None:
         messages = to_messages(_parsed(turns, "the conversation"))
     elif (question := _first(row, QUESTION_COLUMNS)) is not None:
-        history = [text for pair in row.get("history") or () for text in pair]
-        messages = [m for n, text in enumerate(history) for m in to_messages(text, "assistant" if n % 2 else "user")]
-        context = _first(row, ("input", "context")) if "instruction" in row else None
-        messages += to_messages(f"{question}\n\n{context}" if context else question)
+        messages = _history(_parsed(row.get("history") or [], "`history`"))
+        if "instruction" in row and (context := _first(row, ("input", "context"))) is not None:
+            question = f"{_content(question)}\n\n{context if isinstance(context, str) else to_json(context)}"
+        messages += to_messages(question)
         if (answer := _first(row, ANSWER_COLUMNS)) is not None:
             messages += to_messages(answer if isinstance(answer, str | list | dict) else to_json(answer), "assistant")
     else:
