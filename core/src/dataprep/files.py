@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import glob
-import gzip
 import os
 import posixpath
 from contextlib import AbstractContextManager, nullcontext
@@ -108,7 +107,9 @@ def content_hash(location: str) -> str:
 def compressed(file: IO[bytes], compression: str | None) -> AbstractContextManager[IO[bytes]]:
     """Wrap a file for writing. The same rows give the same bytes, so gzip's header has no name or time."""
     if compression == "gzip":
-        return cast("IO[bytes]", gzip.GzipFile("", "wb", 6, file, mtime=0))
+        from isal import igzip
+
+        return cast("IO[bytes]", igzip.IGzipFile("", "wb", 3, file, mtime=0))
     if compression:
         import fsspec.compression
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from itertools import chain
 from typing import IO, TYPE_CHECKING, Any, ClassVar
 
 import msgspec
@@ -62,7 +63,7 @@ class Rows:
         return (msgspec.json.Decoder().decode_lines(chunk) for chunk in self.jsonl() if chunk)
 
     def __iter__(self) -> Iterator[Row]:
-        return (row for batch in self.batches() for row in batch)
+        return chain.from_iterable(self.batches())
 
 
 Staging = Callable[[str], AbstractContextManager[IO[bytes]]]

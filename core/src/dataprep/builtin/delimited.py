@@ -99,17 +99,23 @@ class Csv(Format):
                     "bad_header", f"line {line} has a value that line {header_line} does not name; {_HEADER_HINT}"
                 )
             else:
-                yield line, {name: cell for name, cell in zip(names, cells, strict=False) if name}
+                row = dict(zip(names, cells, strict=False))
+                row.pop("", None)
+                yield line, row
 
     def write(self, rows: Rows, file: IO[bytes]) -> None:
-        names = list(dict.fromkeys(name for row in rows for name in row))
+        names = list(dict.fromkeys(itertools.chain.from_iterable(rows)))
         text = io.TextIOWrapper(file, "utf-8-sig" if self.bom else "utf-8", newline="")
         writer = csv.writer(text, delimiter=self.delimiter or self.separators[0])
         writer.writerows([list(map(self._cell, names))] if names else [])
-        writer.writerows([self._cell(row.get(name)) for name in names] for row in rows)
+        for batch in rows.batches():
+            columns = [[self._cell(row.get(name)) for row in batch] for name in names]
+            writer.writerows(zip(*columns, strict=True))
         text.detach()
 
     def _cell(self, value: Any) -> str:
+        if type(value) is int:
+            return str(value)
         if not isinstance(value, str):
             return "" if value is None else to_json(value)
         return f"'{value}" if self.spreadsheet and _FORMULA.match(value) and not _NUMBER.fullmatch(value) else value

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import io
 import re
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
@@ -57,7 +58,7 @@ class Jsonl(Format):
 
     def parse(self, block: Block, name: str) -> Iterable[Numbered]:
         rows: list[Numbered] = []
-        for number, line in enumerate(block.data.split(b"\n"), block.first):
+        for number, line in enumerate(io.BytesIO(block.data), block.first):
             try:
                 row = _decode(line) if len(line) <= MAX_ROW_BYTES else None
             except (ValueError, RecursionError):

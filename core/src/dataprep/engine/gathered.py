@@ -64,7 +64,7 @@ class Gathered:
             if not start <= number < stop:
                 at = int(np.searchsorted(self.offsets, number, "right")) - 1
                 start, stop = self.offsets[at : at + 2]
-                lines, members = self._parts[at].read("items").split(b"\n"), self._index(self._parts[at])[0]
+                lines, members = self._parts[at].lines("items"), self._index(self._parts[at])[0]
             yield decode_items(lines[members[number - start] if members else number - start])[0].row
 
     @cached_property
@@ -109,8 +109,8 @@ class Gathered:
         data = bytearray()
         for part, start, stop in zip(self._parts, self.offsets, self.offsets[1:], strict=False):
             if numbers := np.flatnonzero(wanted[start:stop]).tolist():
-                lines = part.read("items").split(b"\n")
-                data += b"".join(lines[number] + b"\n" for number in numbers)
+                lines = part.lines("items")
+                data += b"".join(lines[number] for number in numbers)
             if data and (len(data) >= BLOCK_BYTES // 2 or stop == len(self)):
                 yield Partition(digest((xxhash.xxh3_128_hexdigest(data), stop)), sealed=bytes(data))
                 data.clear()
@@ -123,14 +123,15 @@ class Gathered:
         await in_thread(self._scatter, bucket)
         by_bucket = np.argsort(bucket, kind="stable")
         for numbers in np.split(by_bucket, np.flatnonzero(np.diff(bucket[by_bucket])) + 1):
-            lines = (self.scratch / f"bucket{bucket[numbers[0]]}").read_bytes().split(b"\n")
+            with (self.scratch / f"bucket{bucket[numbers[0]]}").open("rb") as file:
+                lines = file.readlines()
             order = np.argsort(rank[numbers], kind="stable")
             ranks, ordered = rank[numbers][order], [lines[index] for index in order.tolist()]
             sizes, start = np.cumsum([len(line) for line in ordered]), 0
             while start < len(ordered):
                 last = min(int(np.searchsorted(sizes, sizes[start] + BLOCK_BYTES)), len(ordered) - 1)
                 stop = int(np.searchsorted(ranks, ranks[last], "right"))
-                data, share = b"\n".join(ordered[start:stop]), (ranks[start:stop] - ranks[start]).tolist()
+                data, share = b"".join(ordered[start:stop]), (ranks[start:stop] - ranks[start]).tolist()
                 yield Partition(
                     digest((xxhash.xxh3_128_hexdigest(data), share, int(ranks[start]))), sealed=data, verdicts=share
                 )
@@ -139,8 +140,8 @@ class Gathered:
     def _scatter(self, bucket: NDArray[np.intp]) -> None:
         for part, start, stop in zip(self._parts, self.offsets, self.offsets[1:], strict=False):
             grouped: dict[int, list[bytes]] = {}
-            for target, line in zip(bucket[start:stop].tolist(), part.read("items").split(b"\n"), strict=False):
+            for target, line in zip(bucket[start:stop].tolist(), part.lines("items"), strict=False):
                 grouped.setdefault(target, []).append(line)
             for target, lines in grouped.items():
                 with (self.scratch / f"bucket{target}").open("ab") as file:
-                    file.write(b"\n".join(lines) + b"\n")
+                    file.write(b"".join(lines))

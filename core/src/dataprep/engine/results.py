@@ -80,9 +80,9 @@ def _panels(operator: Any, entry: dict[str, Any], folder: RunFolder) -> Any:
 def _sample(parts: list[Stored], total: int) -> Iterable[bytes]:
     stride, seen = -(-total // SAMPLE_ROWS) or 1, 0
     for part in parts:
-        rows, origins = (part.read(section).split(b"\n")[:-1] for section in ("output0", "origins0"))
+        rows, origins = (part.lines(section) for section in ("output0", "origins0"))
         for index in range(-seen % stride, len(rows), stride):
-            yield b'{"number":%d,"origin":%s,"row":%s}\n' % (seen + index + 1, origins[index], rows[index])
+            yield b'{"number":%d,"origin":%s,"row":%s}\n' % (seen + index + 1, origins[index][:-1], rows[index][:-1])
         seen += len(rows)
 
 
@@ -191,6 +191,7 @@ def _notes(run: Run, steps: list[dict[str, Any]]) -> list[str]:
         for name, client in run.models.clients.items()
         if client.usage.unmetered
     ]
+    notes += [f"Model `{name}` {note}" for name, backend in run.plan.models.items() for note in backend.notes()]
     if emptied := next((step for step in steps if not step["out"]), None):
         cause = f"step `{emptied['id']}` passed none of its {emptied['in']}" if emptied["in"] else "the input is empty"
         notes.append(f"No rows were written: {cause}.")

@@ -23,7 +23,7 @@ from dataprep.engine.journal import Tally, merge_tallies
 from dataprep.engine.results import write_results
 from dataprep.engine.step import Step, is_async
 from dataprep.engine.store import Store, Stored
-from dataprep.engine.stream import SAMPLE_FAILED, Stream
+from dataprep.engine.stream import Stream
 from dataprep.engine.tasks import Partition
 from dataprep.errors import DataprepError, Deferred, Fail, Interrupted, SpecError, Stopped
 from dataprep.models.client import Models
@@ -67,6 +67,7 @@ class Run:
         self.began = time.time()
         self.decided: dict[str, Tally] = {}
         self.sampled: dict[str, list[Tally]] = {}
+        """For an estimate: what each row took in each model step."""
         self.wave = 0
         """How many rows are drawn for the target."""
         self._work: asyncio.Task[None] | None = None
@@ -88,7 +89,7 @@ class Run:
     async def execute(self) -> RunFolder:
         """Run, and write the run folder however that ends. `error` then says why it did not finish."""
         with self._locked():
-            self._store = Store(self.folder / "work")
+            self.store = Store(self.folder / "work")
             self._work = asyncio.create_task(self._stages())
             try:
                 await self._work
@@ -107,8 +108,8 @@ class Run:
             self.job.stop()
             folder = await in_thread(write_results, self)
             used = {part.path for stream in self.streams for part in stream.stored}
-            self._store.prune(None if self.error or self.limit else used)
-            shutil.rmtree(self._store.folder / "scratch", ignore_errors=True)
+            self.store.prune(None if self.error or self.limit else used)
+            shutil.rmtree(self.store.folder / "scratch", ignore_errors=True)
             return folder
 
     @contextlib.contextmanager
@@ -117,6 +118,7 @@ class Run:
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             paths = [file.location for file in self.plan.source.files] + [out.path for out in self.plan.outputs]
+            paths += [path for step in self.plan.steps for path in step.side_files]
             claim(self.folder, filter(None, paths))
             lock.acquire()
         except Timeout:
@@ -137,14 +139,14 @@ class Run:
         if self.target and data is not None:
             await target.reach(self, self.target, first, data, verdicts)
             self._judge([*(step.id for step in self.plan.steps), "output"])
-            target.trim(self, self.target, self._store)
+            target.trim(self, self.target)
 
     async def through(self, numbers: range, data: Gathered | None, verdicts: Any) -> tuple[Gathered | None, Any]:
         """Run these stages, in place of any earlier run of them."""
         for number in numbers:
             stage = self.job.stages[number]
             for _ in self.models.rounds():
-                stream = await self._stream(number, stage)
+                stream = Stream(self, number, await in_thread(self._fingerprint, stage))
                 self.streams[number:] = [stream]
                 await stream.run(self._partitions(stage, data, verdicts))
                 if self.models.halted:
@@ -160,14 +162,6 @@ class Run:
                 ahead = self.job.stages[numbers.start if self.wave else number + 1 :]
                 await self.models.release({n for s in ahead for x in (*s.steps, s.closer) if x for n in x.models})
         return data, verdicts
-
-    async def _stream(self, number: int, stage: Stage) -> Stream:
-        key = await in_thread(self._fingerprint, stage)
-        stream = Stream(self.job, number, key, self._store, self.models, self.executor)
-        stream.row_cap = self.limit if self.job.preview else None
-        stream.may_abort = lambda step: self.plan.settings.max_failed < SAMPLE_FAILED
-        stream.sampled = self.sampled if self.sample else None
-        return stream
 
     def _fingerprint(self, stage: Stage) -> str | None:
         steps = stage.all_steps + ([] if stage.closer else [s for output in self.plan.outputs for s in output.steps])
@@ -203,7 +197,7 @@ class Run:
     async def _decide(self, step: Step, parts: list[Stored]) -> tuple[Gathered, Any]:
         from dataprep.engine.gathered import Gathered
 
-        scratch = self._store.folder / "scratch"
+        scratch = self.store.folder / "scratch"
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.mkdir()
         data = Gathered(parts, scratch, self.executor)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import io
 import os
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -32,6 +33,10 @@ class Stored:
         with self.path.open("rb") as file:
             file.seek(start)
             return file.read(size)
+
+    def lines(self, section: str) -> list[bytes]:
+        """With their ends. This is several times quicker than `bytes.split`."""
+        return io.BytesIO(self.read(section)).readlines()
 
 
 class Store:

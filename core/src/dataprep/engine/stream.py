@@ -9,21 +9,21 @@ from collections import deque
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from dataprep.context import Services
 from dataprep.engine import tasks
-from dataprep.engine.executor import Executor
 from dataprep.engine.items import Item
-from dataprep.engine.job import Job
 from dataprep.engine.journal import Journal, Tally, merge_tallies
 from dataprep.engine.step import Step
-from dataprep.engine.store import Store, Stored
+from dataprep.engine.store import Stored
 from dataprep.engine.tasks import Partition, Sealed
 from dataprep.errors import DataprepError, Deferred, Stopped
-from dataprep.models.client import Models
 from dataprep.operators import Batch
 from dataprep.rows import digest
+
+if TYPE_CHECKING:
+    from dataprep.engine.run import Run
 
 BYTES_IN_FLIGHT = 128 << 20
 ROWS_PER_SLOT = 4
@@ -65,25 +65,22 @@ class _Lane:
 
 
 class Stream:
-    def __init__(
-        self, job: Job, number: int, fingerprint: str | None, store: Store, models: Models, executor: Executor
-    ) -> None:
+    def __init__(self, run: Run, number: int, fingerprint: str | None) -> None:
         """`fingerprint` covers all but the rows that decides the stage's result; None if it is never reused."""
-        self._job, self._number, self._stage = job, number, job.stages[number]
-        self._fingerprint, self._store, self._models, self._executor = fingerprint, store, models, executor
-        self._services = Services(job.run_dir, job.roots, models, executor)
+        self._job, self._number, self._stage = run.job, number, run.job.stages[number]
+        self._fingerprint, self._store, self._models, self._executor = fingerprint, run.store, run.models, run.executor
+        self._services = Services(run.folder, run.job.roots, run.models, run.executor)
+        self._row_cap = run.limit if run.job.preview else None
+        """For a preview: the most rows that enter a model step."""
+        self._sampled = run.sampled if run.sample else None
+        self._may_abort = run.plan.settings.max_failed < SAMPLE_FAILED
         self._lanes = self._make_lanes()
         self._open: set[_Open] = set()
         self._stored: dict[int, Stored] = {}
         self._sealed: dict[str, Tally] = {}
         self._progress = asyncio.Event()
-        self._loading = asyncio.Semaphore(executor.workers + 1)
+        self._loading = asyncio.Semaphore(run.executor.workers + 1)
         self._sealing = asyncio.Lock()
-        self.row_cap: int | None = None
-        """For a preview: the most rows that enter a model step."""
-        self.may_abort: Callable[[Step], bool] = lambda step: True
-        self.sampled: dict[str, list[Tally]] | None = None
-        """For an estimate: what each row took in each model step."""
         self.reused = 0
         self.deferred = 0
 
@@ -216,7 +213,7 @@ class Stream:
     async def _work(self, lane: _Lane, part: _Open, items: list[Item]) -> list[Item]:
         step, turn = lane.steps[0], lane.entered
         lane.entered += len(items)
-        if self.row_cap and step.chat_models and turn >= self.row_cap:
+        if self._row_cap and step.chat_models and turn >= self._row_cap:
             part.whole = False
             return []
         try:
@@ -235,10 +232,10 @@ class Stream:
             self._set_aside(part, reason)
             return []
         part.journal.merge(journal)
-        if self.sampled is not None and step.models:
-            self.sampled.setdefault(step.id, []).append(journal.tallies[step.id])
+        if self._sampled is not None and step.models:
+            self._sampled.setdefault(step.id, []).append(journal.tallies[step.id])
         if step.chat_models and turn < SAMPLE_ROWS:
-            self._judge_sample(lane, journal.tallies[step.id], part)
+            self._judge_sample(lane, journal.tallies[step.id])
         return out
 
     async def _start(self, lane: _Lane) -> None:
@@ -253,10 +250,10 @@ class Stream:
         else:
             self.deferred += 1
 
-    def _judge_sample(self, lane: _Lane, tally: Tally, part: _Open) -> None:
+    def _judge_sample(self, lane: _Lane, tally: Tally) -> None:
         step = lane.steps[0]
         lane.sample.append(bool(tally.failed))
-        if len(lane.sample) == SAMPLE_ROWS and sum(lane.sample) > SAMPLE_FAILED * SAMPLE_ROWS and self.may_abort(step):
+        if len(lane.sample) == SAMPLE_ROWS and sum(lane.sample) > SAMPLE_FAILED * SAMPLE_ROWS and self._may_abort:
             example = self.tallies()[step.id].example
             raise DataprepError(
                 f"step `{step.id}` failed {sum(lane.sample)} of its first {SAMPLE_ROWS} rows.\n  {example}"
@@ -279,7 +276,7 @@ class Stream:
 
     async def _sealed_here(self, part: _Open) -> Sealed:
         # The next stage will not use a partition that lacks rows, so its features are not worth paying for.
-        items = self._finished(part) if part.whole or self.row_cap or not self._stage.closer else []
+        items = self._finished(part) if part.whole or self._row_cap or not self._stage.closer else []
         try:
             return await tasks.seal(self._job, self._number, items, part.journal, self._services)
         except (Stopped, Deferred) as reason:

@@ -14,7 +14,7 @@ import msgspec
 from dataprep.engine.draws import TARGET
 from dataprep.engine.items import encode_lines
 from dataprep.engine.journal import Tally
-from dataprep.engine.store import Store, Stored
+from dataprep.engine.store import Stored
 from dataprep.engine.tasks import Sealed
 from dataprep.errors import Stopped
 
@@ -61,9 +61,9 @@ def next_wave(drawn: int, written: int, target: int) -> int:
     return min(max(drawn + math.ceil((target - written) / hopeful), least), drawn * GROWTH)
 
 
-def trim(run: Run, target: int, store: Store) -> None:
+def trim(run: Run, target: int) -> None:
     """Drop what the last wave wrote beyond the target: the rows with the highest seeds."""
-    stream, outputs = run.streams[-1], range(len(run.plan.outputs))
+    stream, store, outputs = run.streams[-1], run.store, range(len(run.plan.outputs))
     seeds = sorted({seed for part in stream.stored for n in outputs for seed in array("Q", part.read(f"seeds{n}"))})
     if surplus := set(seeds[target:]):
         change = run.decided["output"] = Tally(rows_out=-len(surplus), dropped={"over_target": len(surplus)})
@@ -76,7 +76,7 @@ def _without(part: Stored, surplus: set[int], outputs: range, change: Tally) -> 
     sections, rejects = {name: part.read(name) for name in part.spans}, {}
     for number in outputs:
         seeds, names = array("Q", sections[f"seeds{number}"]), (f"output{number}", f"origins{number}")
-        rows, origins = (sections[name].splitlines(keepends=True) for name in names)
+        rows, origins = map(part.lines, names)
         for seed, row, origin in zip(seeds, rows, origins, strict=True):
             if seed in surplus:
                 found = msgspec.json.decode(origin)
