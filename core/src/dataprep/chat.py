@@ -6,6 +6,7 @@ A message has `role` (`system`, `user`, `assistant` or `tool`) and `content`. An
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 from typing import Any
 
@@ -24,6 +25,8 @@ _ROLES = {
     "developer": "system",
 }
 _REASONING = ("reasoning", "reasoning_content", "thinking")
+_THINKING_ENDS = re.compile(r"</(?:think|thinking|reasoning)>|<\|end_of_thought\|>")
+_THINKING_BEGINS = re.compile(r"<(?:think|thinking|reasoning)>|<\|begin_of_thought\|>")
 CONVERSATION_COLUMNS = ("messages", "conversations", "conversation")
 QUESTION_COLUMNS = ("instruction", "prompt", "question", "problem", "query")
 ANSWER_COLUMNS = ("output", "response", "completion", "solution", "answer")
@@ -140,3 +143,12 @@ def text_of(value: Any, roles: Collection[str] = ("user", "assistant")) -> str:
     if not isinstance(value, list):
         raise Fail("not_text", "the value is neither text nor a conversation")
     return "\n\n".join(turn["content"] for turn in to_messages(value) if turn["role"] in roles and turn["content"])
+
+
+def after_reasoning(text: str) -> str:
+    """What follows the reasoning in a solution that a column holds. Reasoning that never ends leaves nothing.
+
+    >>> after_reasoning("<think>3?</think> 4"), after_reasoning("<think>3")
+    ('4', '')
+    """
+    return _THINKING_BEGINS.split(_THINKING_ENDS.split(text)[-1], maxsplit=1)[0].strip()

@@ -11,6 +11,7 @@ import regex
 # Scripts written without spaces count each character, with its marks, as a word.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 _WORD = regex.compile(rf"[[{_UNSPACED}]&&[\p{{L}}\p{{N}}]]\p{{M}}*|[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+", regex.V1)
+_ASCII_WORDS = bytes(byte if bytes([byte]).isalnum() else 32 for byte in range(256)).lower()
 
 
 def words(text: str) -> list[str]:
@@ -19,6 +20,8 @@ def words(text: str) -> list[str]:
     >>> words("It's ＯＫ, 你好!")
     ['it', 's', 'ok', '你', '好']
     """
+    if text.isascii():
+        return text.encode().translate(_ASCII_WORDS).decode().split()
     found: list[str] = _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
     return found
 
