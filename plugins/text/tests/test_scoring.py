@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import dataprep
 from dataprep.testing import check_operator, scripted
 from dataprep_text.scoring import checkpoints
-from dataprep_text.scoring.overlap import bleu
+from dataprep_text.scoring.overlap import bleus
 
 WORDS = ["[PAD]", "[CLS]", "[SEP]", "[UNK]", "<s>", *"123456", *"abcdefgh", "user", "assistant", "Q", "A"]
 TEMPLATE = "{% for m in messages %}{{ m.role }} {{ m.content }} {% endfor %}"
@@ -35,6 +35,8 @@ def saved(folder, kind, labels=1, chat=False):
     torch.manual_seed(0)
     if kind == "bert":
         network = hf.BertForSequenceClassification(hf.BertConfig(**size))
+    elif kind == "gpt2":
+        network = hf.GPT2LMHeadModel(hf.GPT2Config(**size))
     else:
         network = (hf.LlamaForCausalLM if kind == "causal" else hf.LlamaForSequenceClassification)(
             hf.LlamaConfig(**size)
@@ -149,8 +151,9 @@ def loss(alone, given, predicted):
     return alone(f"{given} {predicted}", labels=labels).loss.item()
 
 
-def test_perplexity_predicts_every_token_once(tmp_path):
-    alone = saved(tmp_path, "causal")
+@pytest.mark.parametrize("kind", ["causal", "gpt2"])
+def test_perplexity_predicts_every_token_once(tmp_path, kind):
+    alone = saved(tmp_path, kind)
     rows = [{"text": "c"}, {"text": "a b c d e f g h a b"}, {"text": " "}]
     done = dataprep.apply({"text.perplexity": {"checkpoint": str(tmp_path), "max_length": 8}}, rows, max_failed=1)
     long = (8 * loss(alone, "<s>", "a b c d e f g h") + 2 * loss(alone, "h", "a b")) / 10
@@ -177,6 +180,11 @@ def test_tokens_include_the_chat_template_and_the_reasoning(tmp_path):
     assert [(reject["reason"], reject["row"]["tokens"]) for reject in done.rejects] == [("too_long", 11)]
 
 
+def test_a_folder_with_no_tokenizer_is_named(tmp_path):
+    with pytest.raises(dataprep.DataprepError, match=f"cannot load the tokenizer of {tmp_path}: (?!.*Traceback)"):
+        dataprep.apply({"text.tokens": {"checkpoint": str(tmp_path)}}, [{"text": "a"}])
+
+
 def test_new_weights_in_the_same_folder_are_scored_again(project):
     project.write("in.jsonl", [{"text": "a b"}])
     step = {"text.score": {"checkpoint": "scorer"}}
@@ -201,13 +209,13 @@ def test_a_real_model_finds_shuffled_words_surprising_and_a_fitting_instruction_
     assert good["ifd"] < min(1, bad["ifd"])
 
 
-sentences = st.lists(st.sampled_from("abcd"), min_size=1, max_size=12)
+sentences = st.lists(st.sampled_from("abcd"), min_size=1, max_size=12).map(" ".join)
 
 
-@given(sentences, st.lists(sentences, min_size=1, max_size=3))
-def test_bleu_equals_sacrebleus(found, references):
-    expected = sacrebleu.sentence_bleu(" ".join(found), [" ".join(r) for r in references], tokenize="none")
-    assert bleu(found, references) == pytest.approx(expected.score / 100)
+@given(st.lists(st.lists(sentences, min_size=2, max_size=4), min_size=1, max_size=3))
+def test_bleu_equals_sacrebleus(groups):
+    expected = [sacrebleu.sentence_bleu(text, references, tokenize="none").score for text, *references in groups]
+    assert bleus(groups) == pytest.approx([score / 100 for score in expected])
 
 
 def test_similarity_takes_the_best_reference_in_any_script():

@@ -11,7 +11,7 @@ HDD_DRAWS = 42
 
 
 @kernel
-def _numbered(values: Array) -> tuple[Array, int]:
+def numbered(values: Array) -> tuple[Array, int]:
     """Each hash's number among the distinct ones, and how many those are."""
     mask = table_size(len(values)) - 1
     firsts, numbers, distinct = np.full(mask + 1, -1, np.int32), np.empty(len(values), np.int32), 0
@@ -31,7 +31,7 @@ def repeated_share(values: Array, offsets: Array) -> Array:
     result = np.zeros(len(offsets) - 1)
     for text in range(len(result)):
         own = values[offsets[text] : offsets[text + 1]]
-        result[text] = (len(own) - _numbered(own)[1]) / max(len(own), 1)
+        result[text] = (len(own) - numbered(own)[1]) / max(len(own), 1)
     return result
 
 
@@ -40,7 +40,7 @@ def mtld(values: Array, offsets: Array) -> Array:
     """The mean number of words over which the share of distinct words stays above 0.72, read both ways."""
     result = np.zeros(len(offsets) - 1)
     for text in range(len(result)):
-        words, distinct = _numbered(values[offsets[text] : offsets[text + 1]])
+        words, distinct = numbered(values[offsets[text] : offsets[text + 1]])
         for backwards in range(2):
             seen_in, factors, types, length = np.full(distinct, -1, np.int32), 0, 0, 0
             for place in range(len(words)):
@@ -59,7 +59,7 @@ def hdd(values: Array, offsets: Array) -> Array:
     """The expected share of distinct words among 42 drawn at random, or among all if there are fewer."""
     result = np.zeros(len(offsets) - 1)
     for text in range(len(result)):
-        words, distinct = _numbered(values[offsets[text] : offsets[text + 1]])
+        words, distinct = numbered(values[offsets[text] : offsets[text + 1]])
         draws, frequencies = min(HDD_DRAWS, len(words)), np.zeros(distinct, np.int64)
         for word in words:
             frequencies[word] += 1

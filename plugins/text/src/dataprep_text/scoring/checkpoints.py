@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from importlib.util import find_spec
@@ -32,8 +33,20 @@ def _located(name: str, info: ValidationInfo) -> str:
 CheckpointName = Annotated[str, AfterValidator(_located)]
 
 
+def pretrained(auto_class: str, source: str, revision: str | None, **options: Any) -> Any:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    import transformers
+
+    logging: Any = transformers.logging
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    return getattr(transformers, auto_class).from_pretrained(
+        source, revision=revision, trust_remote_code=False, **options
+    )
+
+
 class UsesCheckpoint(Batch):
-    """An operator that loads a checkpoint's tokenizer. Code that comes with a checkpoint is never run."""
+    """An operator that names a checkpoint. Code that comes with a checkpoint is never run."""
 
     needs: ClassVar[tuple[str, str]] = ("transformers", '"./plugins/text[tokens]"')
     """A module, and what to install for it."""
@@ -41,8 +54,8 @@ class UsesCheckpoint(Batch):
     revision: str | None = Field(None, description="A branch, tag or commit on the Hub.")
 
     @property
-    def source(self) -> str:
-        raise NotImplementedError
+    @abstractmethod
+    def source(self) -> str: ...
 
     def preflight(self) -> None:
         module, packages = self.needs
@@ -52,32 +65,9 @@ class UsesCheckpoint(Batch):
     def fingerprint(self) -> Any:
         return file_stamps(self.source)
 
-    def load(self, auto_class: str, **options: Any) -> Any:
-        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-        import transformers
-
-        logging: Any = transformers.logging
-        logging.set_verbosity_error()
-        logging.disable_progress_bar()
-        loader = getattr(transformers, auto_class)
-        return loader.from_pretrained(self.source, revision=self.revision, trust_remote_code=False, **options)
-
-    @cached_property
-    def tokenizer(self) -> Any:
-        tokenizer = self.load("AutoTokenizer")
-        tokenizer.truncation_side = "right"
-        return tokenizer
-
-    def start(self, ctx: Context) -> None:
-        _ = self.tokenizer
-
-    def ids(self, texts: list[str], *, special: bool = False) -> list[list[int]]:
-        found: list[list[int]] = self.tokenizer(texts, add_special_tokens=special)["input_ids"] if texts else []
-        return found
-
 
 class RunsCheckpoint(UsesCheckpoint):
-    """An operator that runs a checkpoint's network too."""
+    """An operator that runs a checkpoint's network."""
 
     solo = True
     batch_rows = 256
@@ -92,22 +82,34 @@ class RunsCheckpoint(UsesCheckpoint):
     batch_tokens: PositiveInt | None = Field(None, description="Tokens in one pass: 1,024 on a CPU, else 8,192.")
 
     @cached_property
+    def tokenizer(self) -> Any:
+        return pretrained("AutoTokenizer", self.source, self.revision, truncation_side="right")
+
+    @cached_property
     def network(self) -> Any:
         from dataprep_local.devices import choose
+        from dataprep_text.scoring.cpu import speed_up
 
         device, _ = choose(self.device)
         # Not the fastest precision: in bfloat16, GPT-2's perplexity moves by several percent.
         dtype = self.dtype or ("float32" if device.type == "cpu" else "auto")
-        network, loading = self.load(self.auto_class, dtype=dtype, output_loading_info=True)
+        network, loading = pretrained(
+            self.auto_class, self.source, self.revision, dtype=dtype, output_loading_info=True
+        )
         if missing := sorted(loading["missing_keys"]):
             raise DataprepError(
                 f"{self.source} was not trained for this: it lacks {', '.join(missing[:3])}, so scores would be random."
             )
         network.config.use_cache = False
-        return network.to(device).eval()
+        speed_up(network.to(device).eval())
+        return network
 
     def start(self, ctx: Context) -> None:
         _ = self.tokenizer, self.network
+
+    def ids(self, texts: list[str], *, special: bool = False) -> list[list[int]]:
+        found: list[list[int]] = self.tokenizer(texts, add_special_tokens=special)["input_ids"] if texts else []
+        return found
 
     def window(self, usual: int | None = None) -> int:
         positions = getattr(self.network.config, "max_position_embeddings", None) or NO_LIMIT

@@ -2,12 +2,31 @@
 
 from __future__ import annotations
 
+import os
+import pickle
+import subprocess
+import sys
+from functools import cached_property
+from typing import Any
+
 from pydantic import Field, PositiveInt
 
 from dataprep import Context, DataprepError, Drop, Marks, Outcome, Reads, Row, Writes
-from dataprep.chat import tools_of
+from dataprep.chat import text_of, tools_of
 from dataprep_text.scoring.checkpoints import CheckpointName, UsesCheckpoint
 from dataprep_text.scoring.exchanges import turns_of
+
+_LOAD = """
+import sys
+source, revision, *sys.path[:] = sys.argv[1:]
+sys.modules["torch"] = None
+import pickle
+from dataprep_text.scoring.checkpoints import pretrained
+try:
+    pickle.dump(pretrained("AutoTokenizer", source, revision or None), sys.stdout.buffer)
+except Exception as error:
+    sys.exit(str(error))
+"""
 
 
 class Tokens(Marks, UsesCheckpoint):
@@ -26,10 +45,27 @@ class Tokens(Marks, UsesCheckpoint):
     def source(self) -> str:
         return self.checkpoint
 
+    @cached_property
+    def tokenizer(self) -> Any:
+        """Loaded in a process that cannot see torch, which `AutoTokenizer` would import and the tokenizer never uses.
+
+        Reading `tokenizer.json` alone would be quicker, but gives other counts than a trainer's for some checkpoints.
+        """
+        command = [sys.executable, "-c", _LOAD, self.source, self.revision or "", *sys.path]
+        done = subprocess.run(command, capture_output=True, env=os.environ | {"TRANSFORMERS_VERBOSITY": "error"})
+        if done.returncode:
+            raise DataprepError(f"cannot load the tokenizer of {self.source}: {done.stderr.decode().strip()}")
+        return pickle.loads(done.stdout)
+
+    def start(self, ctx: Context) -> None:
+        _ = self.tokenizer
+
     def batch(self, rows: list[Row], ctx: Context) -> list[Outcome]:
-        is_chat = [bool(self.response) or not isinstance(row[self.column], str) for row in rows]
+        is_chat = [bool(self.response) or isinstance(row[self.column], list | dict) for row in rows]
         chats = self.counts([self.rendered(row) for row, chat in zip(rows, is_chat, strict=True) if chat], False)
-        texts = self.counts([row[self.column] for row, chat in zip(rows, is_chat, strict=True) if not chat], True)
+        texts = self.counts(
+            [text_of(row[self.column]) for row, chat in zip(rows, is_chat, strict=True) if not chat], True
+        )
         outcomes: list[Outcome] = []
         for row, chat in zip(rows, is_chat, strict=True):
             count = (chats if chat else texts).pop()
