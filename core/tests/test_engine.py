@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from pydantic import Field
 
 import dataprep
-from dataprep import Batch, Check, Dataset, Drop, Fail, Generator, Marks, Reads, Transform, apply
+from dataprep import Batch, Check, Dataset, Drop, Fail, Generator, Marks, Reads, Transform, apply, cores
 from dataprep.engine.feed import Occurrences
 from dataprep.testing import check_operator, scripted
 
@@ -168,3 +168,11 @@ class Undeclared(Transform):
 def test_the_conformance_check_catches_a_rule_breaker(operator, complaint):
     with pytest.raises(AssertionError, match=complaint):
         check_operator(operator(), [{"list": []}])
+
+
+@pytest.mark.parametrize(("quota", "expected"), [("max 100000", 64), ("250000 100000", 3), ("9000000 100000", 64)])
+def test_a_container_gets_workers_for_its_quota_and_not_for_its_host(tmp_path, monkeypatch, quota, expected):
+    (tmp_path / "cpu.max").write_text(f"{quota}\n")
+    monkeypatch.setattr("dataprep.engine.executor.CPU_QUOTA", tmp_path / "cpu.max")
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(64), raising=False)
+    assert cores() == expected

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import itertools
+import resource
 import socket
 import time
 from collections import Counter
@@ -332,6 +333,24 @@ def test_a_model_that_takes_no_temperature_is_asked_without_and_the_run_says_so(
     done = project.run(spec_for(project, server.model(temperature=0.7, top_p=0.9, concurrency=1)))
     assert (project.summary["written"], len(server.requests)) == (20, 22)
     assert "takes no `temperature`" in done.stdout and "takes no `top_p`" in done.stdout
+
+
+def test_concurrency_is_not_bound_by_the_shells_limit_on_open_files(project, server):
+    all_there = asyncio.Event()
+
+    async def reply(prompt):
+        if len(server.requests) == 150:
+            all_there.set()
+        await all_there.wait()
+        return "ok"
+
+    def lower():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (100, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+
+    server.reply = reply
+    project.write("spec.yaml", spec_for(project, server.model(concurrency=150), rows=150))
+    run = project.start("run", "spec.yaml", preexec_fn=lower)
+    assert "Wrote 150 rows" in run.communicate(timeout=120)[0]
 
 
 def test_missing_usage_is_unknown(project, server):

@@ -9,6 +9,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Future
+from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 from dataprep.engine.child import Child, Crashed
@@ -16,6 +17,7 @@ from dataprep.errors import DataprepError
 
 T = TypeVar("T")
 WORKER_START_SECONDS = 0.3
+CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 _THREAD_LIMITS = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -26,7 +28,13 @@ _THREAD_LIMITS = (
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that this process may use. A container sees all of its host's, but may have a quota of fewer."""
+    seen = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    try:
+        quota, period = map(int, CPU_QUOTA.read_text().split())
+    except (OSError, ValueError):
+        return seen
+    return min(seen, -(-quota // period))
 
 
 def in_thread(function: Callable[..., T], *args: Any) -> asyncio.Future[T]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import resource
 import shutil
 import sqlite3
 import time
@@ -37,6 +38,14 @@ if TYPE_CHECKING:
 
 GRACE_SECONDS = 3
 """After Ctrl-C, how long requests in flight may take to finish, since they are paid for."""
+OPEN_FILES = 10_240
+"""Each request in flight holds a socket, and shells start with a limit of 256 or 1,024. This is macOS's most."""
+
+
+def _allow_open_files() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < OPEN_FILES:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 <= hard < OPEN_FILES else OPEN_FILES, hard))
 
 
 class Run:
@@ -88,6 +97,7 @@ class Run:
 
     async def execute(self) -> RunFolder:
         """Run, and write the run folder however that ends. `error` then says why it did not finish."""
+        _allow_open_files()
         with self._locked():
             self.store = Store(self.folder / "work")
             self._work = asyncio.create_task(self._stages())
