@@ -97,3 +97,18 @@ def test_the_schema_accepts_every_ready_spec_and_refuses_a_misspelt_option(proje
         if "steps" in spec:
             assert [error.message for error in validator.iter_errors(spec)] == [], path
     assert not validator.is_valid({"steps": [{"filter": {"wher": "x"}}]})
+
+
+@pytest.mark.parametrize(
+    ("where", "hint"),
+    [
+        ("score == 10", "`score | float`"),
+        ("score in [9, 10]", "`score | float`"),
+        ("not ok", "`ok | lower == 'true'`"),
+        ("ok == true", "`ok | lower == 'true'`"),
+        ("len(q) > 0", "`text | length`"),
+    ],
+)
+def test_text_from_a_spreadsheet_is_never_taken_for_a_number_or_a_truth_value(project, where, hint):
+    project.write("in.csv", "q,score,ok\na,10,FALSE\nb,9,TRUE\n")
+    assert hint in project.run({"input": "in.csv", "steps": [{"filter": {"where": where}}]}, code=2).stderr

@@ -205,3 +205,11 @@ def test_history_is_read_as_pairs_as_turns_and_as_csv_holds_it(history):
 def test_a_history_that_is_prose_fails_the_row():
     done = apply("chat", [{"question": "Why?", "answer": "Flu.", "history": "A cough since May."}], max_failed=1)
     assert done.rejects[0]["reason"] == "bad_chat: `history` is not JSON"
+
+
+def test_a_missing_score_is_no_zero_unless_the_spec_says_so():
+    rows = [{"toxicity": "0.1"}, {"toxicity": ""}, {"toxicity": None}, {"toxicity": "0,9"}]
+    done = apply({"filter": {"where": "toxicity | float < 0.5"}}, rows, max_failed=1)
+    assert done.rows == rows[:1]
+    assert [reject["reason"].partition(":")[0] for reject in done.rejects] == ["not_a_number"] * 3
+    assert apply({"filter": {"where": "toxicity | float(0) < 0.5"}}, rows).rows == rows

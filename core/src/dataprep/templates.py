@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import jinja2
 from jinja2 import meta, nodes
+from jinja2.filters import do_float, do_int
 from jinja2.parser import Parser
 from jinja2.sandbox import ImmutableSandboxedEnvironment, safe_range
 from pydantic import Field, ValidationInfo
@@ -44,6 +45,17 @@ def _shown(value: Any) -> Any:
     return _as_json(value) if isinstance(value, dict | list) else value
 
 
+def _strict(convert: Callable[..., Any]) -> Callable[..., Any]:
+    """Jinja's own `float` and `int` make 0 of whatever is no number."""
+
+    def number(value: Any, default: Any = ..., *args: Any, **options: Any) -> Any:
+        if (found := convert(value, default, *args, **options)) is ...:
+            raise Fail("not_a_number", f"{value!r:.40} is not a number; `| float(0)` would count it as 0")
+        return found
+
+    return number
+
+
 class _Sandbox(ImmutableSandboxedEnvironment):
     def getattr(self, obj: Any, attribute: str) -> Any:
         # `order.items` means the key, not the method of that name.
@@ -55,6 +67,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 _JINJA = _Sandbox(undefined=jinja2.StrictUndefined, finalize=_shown, trim_blocks=True, lstrip_blocks=True)
 _JINJA.globals.clear()
 del _JINJA.filters["random"]
+_JINJA.filters |= {"float": _strict(do_float), "int": _strict(do_int)}
 _JINJA.filters["tojson"] = _as_json
 _JINJA.filters["extract"] = lambda text, pattern: next(iter(re.findall(pattern, text)), None)
 _JINJA.tests["matching"] = lambda text, pattern: re.search(pattern, text) is not None
@@ -72,20 +85,20 @@ class Template:
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.source!r})"
 
-    def _parse(self) -> nodes.Template:
+    def parse(self) -> nodes.Template:
         return _JINJA.parse(self.source)
 
     @cached_property
     def names(self) -> frozenset[str]:
         """Every variable that the source uses."""
-        return frozenset(meta.find_undeclared_variables(self._parse()))
+        return frozenset(meta.find_undeclared_variables(self.parse()))
 
     @cached_property
     def required(self) -> frozenset[str]:
         """The variables that must exist: those not guarded by `is defined` or `| default`."""
         guarded = {
             use.node.name
-            for use in self._parse().find_all((nodes.Test, nodes.Filter))
+            for use in self.parse().find_all((nodes.Test, nodes.Filter))
             if isinstance(use, nodes.Test | nodes.Filter)
             and use.name in ("defined", "undefined", "default", "d")
             and isinstance(use.node, nodes.Name)
@@ -94,7 +107,7 @@ class Template:
 
     @cached_property
     def _compiled(self) -> tuple[jinja2.Template, dict[str, Any]]:
-        return _JINJA.from_string(self._parse()), {name: _GLOBALS[name] for name in self.names & set(_GLOBALS)}
+        return _JINJA.from_string(self.parse()), {name: _GLOBALS[name] for name in self.names & set(_GLOBALS)}
 
     def _run(self, row: Mapping[str, Any], extra: dict[str, Any]) -> tuple[str, jinja2.runtime.Context]:
         template, functions = self._compiled
@@ -155,7 +168,7 @@ class Expression(Template):
     True
     """
 
-    def _parse(self) -> nodes.Template:
+    def parse(self) -> nodes.Template:
         if self.source.lstrip().startswith("{{"):
             raise jinja2.TemplateSyntaxError("write an expression without `{{ }}`", 1)
         parser = Parser(_JINJA, self.source, state="variable")
