@@ -244,3 +244,12 @@ def test_parquet_from_another_writer_keeps_every_digit_and_a_broken_one_is_named
     assert pq.read_table(project.path / "none.parquet").num_rows == 0
     project.write("in.parquet", (project.path / "in.parquet").read_bytes()[:-20])
     assert "cannot read in.parquet" in project.run({"input": "in.parquet"}, code=2).stderr
+
+
+@pytest.mark.parametrize("suffix", ["gz", "zst", "xz", "bz2"])
+def test_a_damaged_archive_is_named(project, suffix):
+    project.write("in.jsonl", [{"n": n, "square": n * n} for n in range(5000)])
+    project.run({"input": "in.jsonl", "output": f"a.jsonl.{suffix}"})
+    whole = (project.path / f"a.jsonl.{suffix}").read_bytes()
+    project.write(f"a.jsonl.{suffix}", whole[:12] + b"\xff" * 200 + whole[212:])
+    assert f"cannot read a.jsonl.{suffix}" in project.run({"input": f"a.jsonl.{suffix}"}, code=2).stderr

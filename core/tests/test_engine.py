@@ -3,6 +3,7 @@
 import asyncio
 import os
 import time
+from functools import cached_property
 
 import numpy as np
 import pytest
@@ -176,3 +177,16 @@ def test_a_container_gets_workers_for_its_quota_and_not_for_its_host(tmp_path, m
     monkeypatch.setattr("dataprep.engine.executor.CPU_QUOTA", tmp_path / "cpu.max")
     monkeypatch.setattr("os.sched_getaffinity", lambda _: range(64), raising=False)
     assert cores() == expected
+
+
+def test_an_operator_from_a_notebook_reaches_the_workers_with_its_cached_properties(monkeypatch):
+    class Where(Transform):
+        @cached_property
+        def process(self):
+            return os.getpid()
+
+        def apply(self, row, ctx):
+            return row | {"process": self.process}
+
+    monkeypatch.setattr("dataprep.engine.feed.is_large", lambda files: True)
+    assert apply(Where(), [{}], workers=2).rows[0]["process"] != os.getpid()

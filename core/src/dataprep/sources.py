@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import posixpath
-import zlib
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -55,7 +54,9 @@ class Listing:
 def blocks_of(file: InputFile) -> Iterator[Block]:
     try:
         yield from file.format.blocks(file)
-    except (OSError, EOFError, TypeError, ValueError, zlib.error, Fail) as error:
+    except DataprepError:
+        raise
+    except Exception as error:  # Each decompressor and store has errors of its own.
         cause = str(error).replace(file.location, files.public_url(file.location)) if file.location else error
         raise DataprepError(f"cannot read {file.name}: {cause}") from None
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import copyreg
 import pickle
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -11,6 +12,7 @@ from typing import Any
 
 from dataprep.context import Services
 from dataprep.engine.step import Step
+from dataprep.errors import DataprepError
 from dataprep.operators import Dataset
 
 
@@ -58,7 +60,14 @@ class Job:
     def _pickled(self) -> bytes:
         import cloudpickle
 
-        return bytes(cloudpickle.dumps([getattr(self, name) for name in self.__dataclass_fields__]))
+        # A class from a script or notebook is sent whole, and Python 3.11's `cached_property` holds a lock.
+        copyreg.pickle(cached_property, lambda made: (cached_property, (made.func,), {"attrname": made.attrname}))
+        try:
+            return bytes(cloudpickle.dumps([getattr(self, name) for name in self.__dataclass_fields__]))
+        except (TypeError, pickle.PicklingError) as error:
+            raise DataprepError(
+                f"an operator cannot be sent to the workers: {error}. Make that in `start`, or use one worker."
+            ) from None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _rebuilt, (self._pickled,)
