@@ -1,9 +1,10 @@
-"""How far `lineage.sources`, with no model, agrees with two sets of labels: python -m benchmarks.lineage.agreement DATA
+"""How far `lineage.sources` agrees with labels: python -m benchmarks.lineage.agreement DATA
 
 A labelled source counts as named by a card if its name, less owner and punctuation, or a known alias is in the card.
 """
 
 import argparse
+import json
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -11,6 +12,7 @@ from pathlib import Path
 import dataprep
 from benchmarks.lineage.cards import cards, held_out, records
 from dataprep_lineage import names
+from dataprep_lineage.passages import declared, front_matter
 
 
 def identity(name):
@@ -44,10 +46,20 @@ def pairs(data, labelled, empty=False):
             yield target, card, sources
 
 
-def score(cases, show=False, **options):
+def declared_by_authors(data):
+    """Cards of 2023 without their front matter, labelled with the sources that it declares."""
+    for file, card in sorted(cards(data)[1].items()):
+        front, body = front_matter(card)
+        values = (value.rpartition("|")[2] for value in declared(front, "source_datasets")[0])
+        sources = {re.sub(r"^other[-_](from-)?", "", value) for value in values} - {"original", "extended", "other"}
+        if sources:
+            yield names.canonical(file) if names.known(file) else file.replace("_", "/", 1), body, sources
+
+
+def score(cases, show=False, models=None, **options):
     rows = [{"dataset": target, "card": card} for target, card, _ in cases]
     found = defaultdict(set)
-    for edge in dataprep.apply({"lineage.sources": options}, rows).rows:
+    for edge in dataprep.apply({"lineage.sources": options}, rows, models=models, max_failed=1).rows:
         found[edge["target"]].add(identity(edge["source"]))
     right = given = named = named_right = total = 0
     recalls = []
@@ -70,13 +82,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--tuning", action="store_true", help="score the tuning half, and list its disagreements")
+    parser.add_argument("--model", type=json.loads, metavar="JSON", help="also score with this entry of `models`")
     args = parser.parse_args()
     sets = labels(args.data)
     sets["With cards that have no edge"] = sourceless(args.data) | sets["Tracing the Roots"]
-    for name, labelled in sets.items():
-        cases = [case for case in pairs(args.data, labelled, "no edge" in name) if held_out(case[0]) != args.tuning]
-        for options in ({}, {"threshold": 0.6}):
-            result = score(cases, args.tuning and not options, **options)
+    sets = {name: pairs(args.data, labelled, "no edge" in name) for name, labelled in sets.items()}
+    for name, every in (sets | {"Front matter": declared_by_authors(args.data)}).items():
+        cases = [case for case in every if held_out(case[0]) != args.tuning]
+        for options in ({}, {"threshold": 0.6}, *([{"model": "default"}] if args.model else [])):
+            result = score(cases, args.tuning and not options, args.model and {"default": args.model}, **options)
             print(name, options, {key: round(value, 2) for key, value in result.items()})
 
 

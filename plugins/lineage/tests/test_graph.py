@@ -42,7 +42,7 @@ def test_licences_that_bar_commercial_use():
     assert all(
         map(is_non_commercial, ["cc-by-nc-4.0", "CC BY-NC 2.0", "Attribution-NonCommercial", "qwen-research-only"])
     )
-    assert not any(map(is_non_commercial, ["ncsa", "mit", "cc-by-sa-4.0", "apache-2.0"]))
+    assert not any(map(is_non_commercial, ["ncsa", "mit", "cc-by-sa-4.0", "apache-2.0", "Academic Free License"]))
 
 
 def test_cycle_loses_its_least_confident_edge():
@@ -119,6 +119,18 @@ def test_edges_from_cards_are_written_and_read_as_a_graph(project, specs):
     )
     run = dataprep.run({"input": written, "steps": [{"filter": {"where": "depth == 2"}}]}, run_dir=project.path / "b")
     assert [(row["id"], row["repeated_sources"]) for row in run.rows()] == [("example/tutor-mix", 1)]
+
+
+def test_a_graph_read_as_an_input_follows_its_review_file(project):
+    source = {"path": str(project.write("g.json", graph_of("ab", "bc").encode())), "format": "lineage"}
+
+    def depths():
+        run = dataprep.run({"input": source, "steps": [{"filter": {"where": "true"}}]}, run_dir=project.path / "run")
+        return {row["id"]: row["depth"] for row in run.rows()}
+
+    assert depths() == {"a": 0, "b": 1, "c": 2}
+    project.write("g.review.yaml", "format: 1\nedges:\n- {target: b, source: a, decision: reject}\n")
+    assert depths() == {"a": 0, "b": 0, "c": 1}
 
 
 @pytest.mark.parametrize(

@@ -102,6 +102,21 @@ def test_leak_is_traced_by_its_items_and_found_in_any_column(project):
     assert [leaks[name]["status"] for name in ("between", "alone")] == ["at_risk", "unscanned"]
 
 
+def test_a_source_is_not_blamed_for_a_leak_that_it_mostly_lacks(project):
+    items = questions(10, 3)
+    graph = save_graph(project, ("source", "mix"), *((f"far-{number}", "away") for number in range(50)))
+    against = {"name": "b", "path": str(project.write("b.jsonl", items))}
+    leaks = scan(project, {"source": items[:1], "mix": items}, graph=graph, against=against)["contamination"]["b"]
+    assert (leaks["source"]["path"], leaks["mix"]["path"]) == (["source"], ["mix"])
+    printed = project.dataprep("lineage", "show", "--graph", "run/lineage.json").stdout.partition("Contamination")[2]
+    assert "51 others  unscanned" in printed
+
+
+def test_a_column_for_a_misspelt_input_is_refused(project):
+    with pytest.raises(DataprepError, match="Did you mean `exams`"):
+        scan(project, {"exams": [{"question": "One?", "original": "Two?"}]}, columns={"exam": "original"})
+
+
 def test_rewritten_questions_do_not_doubt_an_edge_and_siblings_can_still_be_copies(project):
     seeds, own = questions(50, 5), questions(50, 6)
     graph = save_graph(project, ("seeds", "evolved", "semantic_evolution"), ("seeds", "thief", "synthetic_generation"))

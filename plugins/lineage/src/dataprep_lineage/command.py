@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dataprep import Command, RunFolder, Source, SpecError, suggest
+from dataprep import Command, RunFolder, Source, SpecError, positive, suggest
 
 if TYPE_CHECKING:
     from dataprep.panels import Table
@@ -84,7 +84,7 @@ class Lineage(Command):
         add.add_argument("--name", help="the id of a run's output (default: the run's name)")
         show.add_argument("dataset", nargs="?", metavar="ORG/NAME")
         show.add_argument("--json", action="store_true", help="print everything, as JSON")
-        show.add_argument("--top", type=int, default=15, metavar="N", help="rows of each table (default: 15)")
+        show.add_argument("--top", type=positive, default=15, metavar="N", help="rows of each table (default: 15)")
         export.add_argument("paths", nargs="+", type=Path, metavar="PATH")
 
     def run(self, args: argparse.Namespace) -> None:

@@ -49,7 +49,9 @@ def _findings(directed: nx.DiGraph[str], leaks: dict[str, Leak], benchmark: str)
 
 
 def _origin(directed: nx.DiGraph[str], items: dict[str, set[int]], name: str) -> list[str]:
-    """The path from the earliest ancestor that has these items, through datasets that have them or were not scanned."""
+    """The path by which most of these items came: from the earliest ancestor that has them, through datasets that
+    have them or were not scanned. It is the dataset alone if more of them are in no such ancestor.
+    """
 
     def carries(other: str) -> bool:
         return other not in items or not items[other].isdisjoint(items[name])
@@ -58,5 +60,8 @@ def _origin(directed: nx.DiGraph[str], items: dict[str, set[int]], name: str) ->
     paths = nx.shortest_path(carriers, target=name)
     holders = [other for other in paths if other in items]
     origins = [other for other in holders if items.keys().isdisjoint(nx.ancestors(carriers, other))] or holders
-    path: list[str] = paths[max(origins, key=lambda other: (len(items[other] & items[name]), other))]
+    inherited = {other: len(items[other] & items[name]) for other in origins}
+    origin = max(origins, key=lambda other: (inherited[other], other))
+    own = items[name].difference(*(items[other] for other in holders if other != name))
+    path: list[str] = paths[name if len(own) > inherited[origin] else origin]
     return path

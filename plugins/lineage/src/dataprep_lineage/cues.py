@@ -20,7 +20,7 @@ OTHER_HEADING = _any(
     r"evaluat|results?\b|benchmarks\b|experiment|leaderboard|performance|baseline|compar|(de)?contaminat|ablation",
     r"citation|cite\b|references|bibtex|related|see also|other (datasets|versions|resources)|links\b|news\b",
     r"models?\b|usage|how to use|install|quick ?start|table of contents|contribut|bias|limitation|social impact",
-    r"data instances|examples?\b",
+    r"data instances|examples?\b|fields\b|columns\b",
 )
 SOURCE = _any(
     r"(?:based|built|builds?|building) (?:up)?on|built (?:with|using)|on top of|from\b|sourc(?:e|es|ed)\b|seed",
@@ -43,6 +43,7 @@ OTHER = _any(
     r"(?:tested|trained|fine-?tuned|pre-?trained) (?:\S+ ){0,3}on|(?:prior|previous|earlier) (?:work|datasets|studies)",
     r"follow(?:s|ing|ed)? (?:the )?(?:\w+ )?(?:format|method|approach|recipe|procedure|protocol|pipeline|structure)",
     r"see also|check out|refer to|(?:also|now) available|can (?:also )?(?:find|be found)|newer|superseded|successor",
+    r"(?:version|subset|translation)s? of this\b|(?:modell?|styl)ed (?:after|on)",
     r"评测|评估|对比|去污染",
     r"deprecated|we (?:\w+ )?(?:release|recommend)|used (?:to (?:build|train|create)|by)|(?:is|as) (?:a )?part of",
     r"exclud|remov\w+ (?:\w+ ){0,4}(?:in|from)\b|different from|differs? from|format of|to match|download",
@@ -50,6 +51,16 @@ OTHER = _any(
     r"(?:not|never|no|none|without|\w+n't)\b(?! only)(?: [\w-]+){0,6}? "
     r"(?:from|us(?:e|ed|ing)|includ\w+|contain\w*|based on|part of)\b",
 )
+DERIVED = re.compile(
+    r"(?:\b(?:(?:[Bb]ased|[Bb]uil[td]s?) (?:up)?on|on top of|extends"
+    r"|(?i:derived|extracted|taken|sourced|drawn|sampled|translated|adapted|converted|filtered|comes?|constructed"
+    r"|created|generated|compiled|transformed|extended) from"
+    r"|(?i:version|subset|translation|extension|copy|port|adaptation|reannotation|combination|mixture"
+    r"|source)s?(?: of|:))"
+    r" (?:(?:the|our|original|English|previous|existing|official) ){0,3}|(?:来自|基于|源自)[:： ]?)[*`\"\[]*"
+)
+"""Wording that nothing but a source's name follows."""
+LIST_OF_SOURCES = re.compile(r"(?i)\b(from|data ?sets|sources|corpora):\W{0,3}$")
 _EXAMPLES = _any(r"(?:datasets|corpora) (?:like|such as|are)\b")
 NOT_A_DATASET = re.compile(r"(?i)[*`\"')\]]* ?(?:models?|format|style|template|method|pipeline|paper|team|tokenizer)\b")
 MODEL = re.compile(
@@ -94,6 +105,10 @@ def of_wording(before: str, after: str = "") -> int:
     if towards and (not against or towards.start() < against.start()):
         return 1
     return -1 if against else 0
+
+
+def derives(before: str) -> bool:
+    return any(found.end() == len(before) for found in DERIVED.finditer(before, max(len(before) - 80, 0)))
 
 
 def relation(*texts: str) -> Relation:

@@ -108,10 +108,14 @@ def measured_tables(found: Row) -> Iterator[Table]:
 
 
 def _leak_tables(found: dict[str, dict[str, Row]]) -> Iterator[Table]:
-    order = ["leaked", "at_risk", "clean", "unscanned"]
+    order = ["leaked", "at_risk", "clean"]
     for benchmark, datasets in found.items():
-        rows = sorted(_named(datasets), key=lambda row: (order.index(row["status"]), -(row["share"] or 0)))
+        known = [row for row in _named(datasets) if row["status"] in order]
+        rows = sorted(known, key=lambda row: (order.index(row["status"]), -(row["share"] or 0)))
         shown = [row | {"share": _percent(row["share"]), "path": " → ".join(row["path"])} for row in rows]
+        if unscanned := [name for name, row in datasets.items() if row["status"] == "unscanned"]:
+            name = f"{len(unscanned):,} others" if unscanned[1:] else unscanned[0]
+            shown.append({"name": name, "status": "unscanned", "share": "", "path": ""})
         yield _table(f"Contamination by {benchmark}", shown)
 
 

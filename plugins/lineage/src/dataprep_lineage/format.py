@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
@@ -22,12 +23,15 @@ class Lineage(Format):
 
     def read(self, file: InputFile) -> Iterator[Numbered]:
         from dataprep_lineage.graph import decode
+        from dataprep_lineage.review import Review, beside
         from dataprep_lineage.rows import to_rows
         from dataprep_lineage.settle import settle
         from dataprep_lineage.structure import Structure
 
         with file.open() as stream:
             graph = decode(stream.read(), file.name)
+        if "://" not in file.location:
+            Review(beside(Path(file.location))).apply(graph)
         settle(graph)
         figures = Structure(graph).table
         return enumerate((row | figures[row["id"]] for row in to_rows(graph)), 1)

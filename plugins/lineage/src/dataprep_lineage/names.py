@@ -57,7 +57,7 @@ class _Index:
     def _add(self, names: list[str], section: list[str]) -> None:
         known = Known(names[0].replace("/-", "/"), section[0], "benchmark" in section)
         self.ids[known.id.lower()] = known
-        for name in (names[0].partition("/")[2], *names[1:]):
+        for name in (names[0].rpartition("/")[2], *names[1:]):
             if not name.startswith("-"):
                 self.declared[spelled := key(name.replace("/", " "))] = known
                 (self.exact if name[0] == "=" else self.loose)[name[1:] if name[0] == "=" else spelled] = known

@@ -18,15 +18,15 @@ EXCERPT_CHARS = 6000
 
 
 class Mentioned(Reply):
-    evidence: str
-    name: str
+    evidence: str = Field(max_length=1000)
+    name: str = Field(max_length=100)
     role: Literal["source", "evaluation", "baseline", "model"]
     relation: Relation
     confidence: float = Field(ge=0, le=1)
 
 
 class Mentions(Reply):
-    mentions: list[Mentioned]
+    mentions: list[Mentioned] = Field(max_length=40)
 
 
 def excerpts(text: str) -> Iterator[str]:

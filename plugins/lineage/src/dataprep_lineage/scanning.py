@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
-from dataprep import Context, DataprepError, Dataset, Fail, Reads, Row, RunFolder, SideFile, Source, lookup
+from dataprep import Context, DataprepError, Dataset, Fail, Reads, Row, RunFolder, SideFile, Source, lookup, suggest
 from dataprep.chat import CONVERSATION_COLUMNS, QUESTION_COLUMNS, messages_of, text_of
 from dataprep.panels import Table
 from dataprep_lineage.graph import Graph, Leak, load, write
@@ -70,9 +70,11 @@ class ScanRows(Dataset):
     similarity: float = Field(0.7, ge=0.5, le=1, description="The Jaccard similarity at which two questions are one.")
 
     def _items(self) -> Iterator[tuple[str, str]]:
-        for listing in self.against.inputs if self.against else ():
+        if not self.against:
+            return
+        for listing in self.against.inputs:
             source = ""
-            for source, row in self.against.rows(listing) if self.against else ():
+            for source, row in self.against.rows(listing):
                 try:
                     yield listing.name, question(row, listing.entry.column or self.against_column)
                 except Fail as error:
@@ -129,6 +131,8 @@ class ScanRows(Dataset):
         graph = open_graph(self.graph) if self.graph else Graph()
         parts = [part for features in data.features() for part in features]
         ids = {name: graph.find(name) for name in dict.fromkeys(name for name, _, _ in parts)}
+        if unknown := sorted(self.columns.keys() - ids.keys()):
+            raise DataprepError(f"`columns` names `{unknown[0]}`, which is no input. {suggest(unknown[0], ids)}")
         leaked: dict[str, set[int]] = {name: set() for name in ids.values()}
         for name, _, items in parts:
             leaked[ids[name]] |= items

@@ -14,7 +14,7 @@ from dataprep import Row
 from dataprep_lineage.graph import Graph
 from dataprep_lineage.settle import digraph
 
-_NON_COMMERCIAL = re.compile(r"(?i)(?<![a-z])nc(?![a-z])|non.?commercial|research.?(only|use|licen)|academic")
+_NON_COMMERCIAL = re.compile(r"(?i)(?<![a-z])nc(?![a-z])|non.?commercial|research.?(only|use|licen)|academic(?! free)")
 
 
 def is_non_commercial(licence: str) -> bool:

@@ -17,6 +17,7 @@ const cy = cytoscape({
       "text-outline-color": "#fff", "text-outline-width": 2, "min-zoomed-font-size": 6, color: "#1c2430" } },
     { selector: "edge", style: {
       width: 1.3, "curve-style": "straight", "line-color": "#b9c2cf", "target-arrow-color": "#b9c2cf", "target-arrow-shape": "triangle" } },
+    { selector: "edge[?near]", style: { width: 2.5, "line-color": "#556070", "target-arrow-color": "#556070", "z-index": 1 } },
     { selector: "edge[?doubtful]", style: { "line-style": "dashed" } },
     { selector: "edge[?leak]", style: { width: 3, "line-color": "#c62828", "target-arrow-color": "#c62828", "z-index": 2 } },
     { selector: "edge:selected", style: { width: 4, "line-color": "#1a56b0", "target-arrow-color": "#1a56b0", "z-index": 3 } },
@@ -41,13 +42,15 @@ function draw() {
     ...(direction === "up" ? [] : relatives(chosen, "source", "target")),
     ...(leaks?.[chosen].path ?? []),
   ]);
-  const nodes = [...wanted].map((id) => datasets.get(id)).sort((a, b) => b.out_degree - a.out_degree).slice(0, MOST_DRAWN);
+  const nodes = [...wanted].map((id) => datasets.get(id))
+    .sort((a, b) => (b.id === chosen) - (a.id === chosen) || b.out_degree - a.out_degree).slice(0, MOST_DRAWN);
   const drawn = new Set(nodes.map((node) => node.id));
   const edges = data.edges.filter((edge) => drawn.has(edge.source) && drawn.has(edge.target)).slice(0, MOST_DRAWN);
-  const paths = leaks ? (chosen === null ? Object.values(leaks) : [leaks[chosen]]).map((found) => found.path) : [];
+  const paths = leaks ? nodes.map((node) => leaks[node.id].path) : [];
   const steps = new Set(paths.flatMap((path) => path.slice(1).map((id, step) => `${path[step]}\n${id}`)));
   const places = arrange(nodes, edges, cy.width() / Math.max(cy.height(), 1)), palette = leaks ? LEAKS : DOMAINS;
-  // In a large graph the most used datasets keep a label that can be read from afar.
+  const near = new Set(edges.filter((edge) => edge.source === chosen || edge.target === chosen));
+  // In a large graph the chosen dataset and the most used keep a label that can be read from afar.
   const scale = (rank) => (rank < 15 ? Math.max(1, Math.sqrt(nodes.length) / 9) : 1);
   cy.batch(() => {
     cy.elements().remove();
@@ -57,7 +60,7 @@ function draw() {
       colour: palette.get(leaks ? leaks[node.id].status : node.domains[0]) ?? "#a5adba" } })));
     cy.add(edges.map((edge) => ({ data: {
       id: edge.key, source: datasets.get(edge.source).key, target: datasets.get(edge.target).key,
-      doubtful: edge.status !== "accepted", leak: steps.has(`${edge.source}\n${edge.target}`) } })));
+      near: near.has(edge), doubtful: edge.status !== "accepted", leak: steps.has(`${edge.source}\n${edge.target}`) } })));
   });
   cy.fit(undefined, 30);
   control("count").textContent = `${nodes.length} of ${data.nodes.length} datasets, ${edges.length} of ${data.edges.length} edges`;

@@ -47,7 +47,7 @@ def test_page_with_a_thousand_edges(project, browser):
     page.press("#search", "Enter")
     page.select_option("#colour", label="leaks of exam")
     assert "exam: leaked 25.0% x/origin → x/middle → x/needle" in page.inner_text("#details")
-    assert page.evaluate("cy.edges('[?leak]').length") == 2
+    assert page.evaluate("cy.edges('[?leak]').length") == 3  # On to the dataset that is at risk.
     click(page, "cy.edges().filter(edge => edge.target().data('name') == 'x/needle')[0]")
     assert page.inner_text("blockquote") == MARKUP
     click(page, "cy.nodes().filter(node => node.data('name') == 'x/middle')[0]")
