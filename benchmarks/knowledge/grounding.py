@@ -15,6 +15,7 @@ from collections import Counter
 from pathlib import Path
 
 import dataprep
+from dataprep.words import sentences
 
 NUMBER = re.compile(r"(?<![\w.,])\d+(?:[.,]\d+)*(?!\w)")
 NAME = re.compile(r"(?<=[a-z,] )[A-Z][A-Za-z]+(?: [A-Z][a-z]+)*\b")
@@ -32,6 +33,14 @@ def hotpotqa(data):
         if answer not in ("yes", "no"):
             names = [answer] if answer[0].isupper() and not NUMBER.search(answer) else []
             yield {"text": text, "question": row["question_text"], "answer": answer, "names": names, "terms": []}
+
+
+def hotpotqa_sentences(data):
+    """The passage's own sentence as the answer, much as `knowledge.ask` has a model write it."""
+    for row in hotpotqa(data):
+        parts = (part.strip() for line in row["text"].split("\n") for part in sentences(line))
+        if answer := next((part for part in parts if row["answer"] in part and len(part) > 60), None):
+            yield row | {"answer": answer, "names": NAME.findall(answer)}
 
 
 def pubmedqa(data):
@@ -99,7 +108,7 @@ def main():
     if not args.no_model:
         steps.append({"knowledge.confirm": {"id": "entailment", "require": args.require}})
     print("| Set | Answers | Rows | Numbers | Names | Wording | Entailment | Dropped |\n|" + "---|" * 8)
-    for load in (hotpotqa, pubmedqa):
+    for load in (hotpotqa, hotpotqa_sentences, pubmedqa):
         rows = cases(list(load(args.data)), args.half, args.sample)
         rejects = dataprep.apply(steps, rows, max_failed=0).rejects
         caught = Counter((r["row"]["case"], r["step"] if r["step"] in LAYERS else r["reason"]) for r in rejects)

@@ -13,7 +13,7 @@ input: handbook                             # documents, or rows with `text`
 
 steps:
   - knowledge.parse
-  - knowledge.chunk: {max_chars: 1500, min_chars: 200}
+  - knowledge.chunk: {max_chars: 1500, min_chars: 200, rules: rules.toml}
   - knowledge.audit                         # every chunk gets a status, in the report and in coverage.jsonl
   - knowledge.triage: {rules: rules.toml}   # with a strong model, add `model: default` for a second opinion
   - knowledge.extract: {rules: rules.toml}  # definitions, rules, exceptions, causes and examples, each with a quote

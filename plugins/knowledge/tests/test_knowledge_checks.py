@@ -38,6 +38,25 @@ def test_answers_need_their_numbers_names_and_wording_in_the_source():
     assert dict(zip(cases, verdicts({"knowledge.ground": {"evidence": None}}, rows), strict=True)) == cases
 
 
+def test_a_number_or_name_from_elsewhere_in_the_source_is_dropped():
+    text = (
+        "A loan lasts 14 days, and each of the 7 members may hold 3 tools. Ana Lind founded the tool library in 1990. "
+        "Repairs are led by Omar.\n\n| Tool | Bought | Kept | Days |\n|---|---|---|---|\n| Drill | 2015 | shed | 21 |"
+    )
+    cases = {
+        "Loans last 14 days.": None,
+        "There are 7 members, who may hold 3 tools each.": None,
+        "In 1990, the tool library was founded by Ana Lind.": None,
+        "The drill is lent for 21 days.": None,
+        "A loan lasts 7 days.": "unsupported_number",
+        "Each of the 3 members may hold 7 tools.": "unsupported_number",
+        "Omar founded the tool library in 1990.": "unsupported_name",
+        " ": "empty",
+    }
+    rows = [{"text": text, "question": "?", "answer": answer} for answer in cases]
+    assert dict(zip(cases, verdicts({"knowledge.ground": {"evidence": None}}, rows), strict=True)) == cases
+
+
 def test_evidence_must_be_a_real_quote():
     quotes = ["the Orla  bridge opened in 1931.", "The Orla Bridge opened in 1932", "Orla", "", "rla Bridge opened in"]
     rows = [{"text": SOURCE, "question": "?", "answer": "In 1931.", "evidence": quote} for quote in quotes]
@@ -106,6 +125,8 @@ def test_triage_gives_a_reason_for_each_skip():
         (["Beams", "7. References"], prose, "index"),
         ([], "\n".join(f"beam of kind {letter}, 12, 40-42" for letter in "abcdefghijkl"), "index"),
         ([], "\n".join(f"Chapter on beams {n} ........ {n}" for n in range(8)), "navigation"),
+        ("Index", prose, "index"),
+        (["Sources"], "- Kear, Janet (2005). Ducks, Geese and Swans. ISBN 978-0-19-861009-0.\n" * 3, "index"),
         ([], "Why does a beam bend under load? " * 5, "exercises"),
         ([], "@#% a $$^ &*( b ]]~ " * 20, "noise"),
         (["Beams"], "# Beams\n\nSee below.", "too_little_content"),

@@ -142,3 +142,19 @@ def test_editing_a_paragraph_buys_only_the_chunks_near_it(project, server):
 def test_pages_are_left_out_once_the_text_has_changed():
     rows = [{"text": text, "page_starts": [0, 5, 9]} for text in ("abc\n\ndefg", "changed since")]
     assert [row["place"]["pages"] for row in check_operator("knowledge.chunk", rows).rows] == [[1, 2], None]
+
+
+def test_a_run_of_blank_lines_becomes_one_except_in_code_and_lines_keep_their_numbers():
+    code = "```\na\n\n\nb\n```"
+    (row,) = chunks(f"\n\n# Title\n\n\n \n\nText.\n\n\n{code}")
+    assert (row["text"], row["place"]["lines"]) == (f"# Title\n\nText.\n\n{code}", [3, 16])
+
+
+def test_a_short_summary_is_not_skipped_with_the_exercises_beside_it():
+    summary, glossary = (
+        f"## {title}\n\n{'Money stores value well. ' * 6}".strip() for title in ("Summary", "Glossary")
+    )
+    text = f"{summary}\n\n## Review questions\n\n{'Name a store of value. ' * 30}\n\n{glossary}"
+    applied = apply(["knowledge.chunk", "knowledge.triage"], [{"text": text}])
+    assert [row["text"] for row in applied.rows] == [summary, glossary]
+    assert [reject["reason"] for reject in applied.rejects] == ["exercises"]

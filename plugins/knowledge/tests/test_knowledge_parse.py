@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import re
 import sys
 import zipfile
 
@@ -188,6 +189,34 @@ def test_tidy_markdown_keeps_code_and_line_numbers():
     assert check_operator("knowledge.parse", [{"path": "a.txt", "text": text}]).rows[0]["text"] == text
 
 
+@pytest.mark.parametrize(
+    ("markdown", "expected"),
+    [
+        (r"See [\[link\]](#fig_2).", "See [link]."),
+        ("[![Build](a.svg)](https://ci.example) passes", "![Build] passes"),
+        ("## Funds {#ch17_05}", "## Funds"),
+        ('Text\n\n[1]: https://a.example "A"\n[^1]: https://b.example', "Text\n\n\n[^1]: https://b.example"),
+        ("<style>p {color: red}</style>Text<script>go()</script>", "Text"),
+        ("<div>3</div><div>4</div>", "3 4"),
+        ("---\ntitle: T\ntags:\n  - a\n- b\n\n# why\n---\nText", "# T" + "\n" * 8 + "Text"),
+        ("---\nNote: no front matter.\n\nIt is text.\n---", "---\nNote: no front matter.\n\nIt is text.\n---"),
+    ],
+)
+def test_markup_goes_and_text_stays(markdown, expected):
+    assert tidy(markdown).strip() == expected
+
+
+def test_html_keeps_questions_that_unfold_and_the_main_element_with_the_content():
+    page = "<main>Menu</main><main><h2><button>Why?</button></h2><p>So.</p><video src=a.webm></video><button>Up"
+    assert read_html(page.encode()) == "## Why?\n\nSo."
+
+
+def test_word_keeps_symbols_and_marks_struck_text():
+    struck = "<w:r><w:rPr><w:strike/></w:rPr><w:t>30</w:t></w:r>"
+    runs = f'{struck}<w:r><w:t>5 </w:t><w:sym w:font="Symbol" w:char="F06D"/><w:t>g</w:t></w:r>'
+    assert read_docx(docx(f"<w:p>{runs}</w:p>")) == "~~30~~5 μg"
+
+
 STRUCTURED = {
     "pages": [
         {
@@ -240,6 +269,7 @@ def test_real_documents_parse_and_their_chunks_cover_them(project, data):
     paper, table = texts["paper_specter_acl2020.pdf"], texts["table_ca_warn_report.pdf"]
     assert "representing individual words or sentences" in paper  # over a column's end and two footnotes
     assert "outperform the state-of-the-art on a variety" in paper  # over a page's end
+    assert re.findall(r"\b22[78]\d\b", paper) == ["2270", "2282"]  # cited once; no page keeps its number
     assert table.count("| Notice Date |") == 1 and table.count("\n|---") == 2
     assert "Jump to content" not in texts["wikipedia_duck.html"]
     project.run(spec | {"steps": ["knowledge.parse", {"knowledge.chunk": {"max_chars": 1200}}]})

@@ -38,13 +38,14 @@ def test_the_construction_spec_traces_each_sample_and_accounts_for_each_chunk(pr
         first, last = row["place"]["lines"]
         assert row["evidence"] in "\n".join(lines[first - 1 : last])
     assert [(chunk["headings"][-1], chunk["status"]) for chunk in project.read("run/coverage.jsonl")] == [
+        ("Contents", "skipped"),
         ("Membership", "nothing_kept"),
         ("Borrowing", "covered"),
         ("Safety", "covered"),
         ("Review questions", "skipped"),
     ]
     barren = project.summary["steps"][2]["panels"][1]
-    assert [row[3] for row in barren["rows"]] == ["no_knowledge (1)", "exercises (1)"]
+    assert [row[3] for row in barren["rows"]] == ["navigation (1)", "no_knowledge (1)", "exercises (1)"]
 
 
 def test_the_quickstart_drops_invented_evidence_and_survives_cut_off_replies(project, server, specs):

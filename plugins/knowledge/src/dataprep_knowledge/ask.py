@@ -9,7 +9,7 @@ from pydantic import Field
 from dataprep import Context, Drop, Fail, Generator, ModelName, Prompt, ReadsText, Reply, Row, Writes, bundled
 from dataprep.sampling import draw_each
 from dataprep.words import token_f1, words
-from dataprep_knowledge.blocks import body_of
+from dataprep_knowledge.blocks import body_of, headings_of
 from dataprep_knowledge.splitting import Splitter
 
 _SAME_QUESTION = 0.85
@@ -22,7 +22,7 @@ class FromChunk(Generator):
 
     def passage(self, row: Row) -> dict[str, str]:
         """What a prompt is told of the chunk. Its place is left out, so that moving it costs no request."""
-        return {"passage": row[self.column], "topic": " > ".join(map(str, row.get("headings") or ()))}
+        return {"passage": row[self.column], "topic": " > ".join(headings_of(row))}
 
 
 class Pair(Reply):

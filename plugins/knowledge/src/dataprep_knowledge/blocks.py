@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal, NamedTuple
 
 FENCE = (
     r"^[ \t]*(?:(?:[-*+]|\d+[.)]) +)?(?P<fence>`{3,}+(?=[^`\n]*$)|~{3,}+)"
@@ -13,8 +13,8 @@ FENCE = (
 _BLOCK = re.compile(
     rf"(?P<code>{FENCE})"
     r"|(?P<heading>^ {0,3}(?P<hashes>#{1,6})[ \t\xa0]+(?P<title>\S.*))"
-    r"|(?P<underlined>^(?P<name>[^\s|>*#-].*)\n(?P<rule>={3,}|-{3,})[ \t\r]*$)"
-    r"|(?P<table>(?P<header>^[^|\n]*+\|.*+\n(?=.*-)[ \t:-]*+\|[ \t:|-]*+\r?$)(?:\n[^|\n]*+\|.*)*)"
+    r"|(?P<underlined>^(?P<name>[^\s|>*#-].*+)\n(?P<rule>={3,}|-{3,})[ \t\r]*$)"
+    r"|(?P<table>(?P<header>^(?=.*+\n[ \t:|]*+-)[^|\n]*+\|.*+\n[ \t:-]*+\|[ \t:|-]*+\r?$)(?:\n[^|\n]*+\|.*)*)"
     r"|(?P<prose>^[^\S\n]*+\S.*(?:\n(?![^\S\n]*+(?:$|```|~~~|#{1,6}[ \t\xa0]|\|))"
     r"(?!(?:[-*+]|\d+[.)]) +(?:```|~~~)).*)*)",
     re.MULTILINE,
@@ -55,6 +55,12 @@ def body_of(text: str) -> str:
     """Without headings and descriptions of images."""
     kept = (text[block.start : block.end] for block in blocks(text) if block.kind != "heading")
     return re.sub(r"!\[[^\[\]]*+\]", "", "\n\n".join(kept)).strip()
+
+
+def headings_of(row: Mapping[str, Any]) -> list[str]:
+    """A chunk's heading path. Rows from elsewhere may have none, or one heading as text."""
+    path = row.get("headings") or []
+    return [str(heading) for heading in (path if isinstance(path, list) else [path]) if heading]
 
 
 def table(rows: list[list[str]]) -> str:

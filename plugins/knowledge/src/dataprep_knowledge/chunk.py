@@ -12,17 +12,19 @@ from typing import Any, Self
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from dataprep import Context, Drop, Generator, ReadsText, Row, SideFile, Writes, digest
+from dataprep_knowledge.rules import Ruled
 from dataprep_knowledge.splitting import Splitter
 
 _CHARS_PER_TOKEN = 16
 """More than any ordinary text has, so that longer spans need not be tokenised to be refused."""
 
 
-class Chunk(Generator):
+class Chunk(Ruled, Generator):
     """Cut Markdown into chunks along its structure, each with its heading path and its place in the source.
 
-    Short sections are merged and long ones split. Tables and code stay whole where they fit, and every part
-    of a longer table repeats its header. Editing a document changes only the chunks near the edit.
+    Long sections are split and short ones merged, but never with one that `rules` skips, such as the references.
+    Tables and code stay whole where they fit, and every part of a longer table repeats its header. Editing a
+    document changes only the chunks near the edit.
     """
 
     seeded = True
@@ -71,7 +73,7 @@ class Chunk(Generator):
         rest = {name: row[name] for name in self.columns_kept(list(row))}
         seen: Counter[str] = Counter()
         line, counted = 1, 0
-        for piece in self.splitter.split(text):
+        for piece in self.splitter.split(text, self.ruling.coverage.skipped_as):
             line += text.count("\n", counted, piece.start)
             counted = piece.start
             seen[piece.text] += 1

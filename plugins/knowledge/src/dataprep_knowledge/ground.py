@@ -5,14 +5,18 @@ from __future__ import annotations
 from pydantic import Field
 
 from dataprep import Check, Context, Drop, Expression, ReadsText, Row
+from dataprep.words import words
+from dataprep_knowledge.blocks import headings_of
 from dataprep_knowledge.support import overlap, quoted, unsupported_names, unsupported_numbers
+from dataprep_knowledge.swaps import swapped
 
 
 class Ground(Check):
     """Keep answers that their source supports, as far as a machine can tell without a model.
 
     The evidence must be a quote from the source. The answer's numbers and names must be in the source, and
-    enough of its words in the evidence. A number that the answer computes counts as unsupported.
+    not stand where it has others. Enough of the answer's words must be in the evidence. A number that the answer
+    computes counts as unsupported.
     """
 
     batch_rows = 256
@@ -30,15 +34,20 @@ class Ground(Check):
     def check(self, row: Row, ctx: Context) -> Drop | None:
         answer, source = row[self.answer], row[self.column]
         evidence = row[self.evidence] if self.evidence else source
+        if not words(answer):
+            return Drop("empty")
         if self.evidence and not quoted(evidence, source):
             return Drop("evidence_not_found")
         given = row[self.question] if self.scenario and self.scenario(row) else ""
         # A chunk's headings are part of what it says, though only a section's first chunk holds them.
-        stated = "\n".join([source, given, *map(str, row.get("headings") or ())])
+        stated = "\n".join([source, given, *headings_of(row)])
         if missing := unsupported_numbers(answer, stated):
             return Drop("unsupported_number", numbers=missing)
         if missing := unsupported_names(answer, stated):
             return Drop("unsupported_name", names=missing)
+        # A case puts its own numbers and names where the source has others.
+        for kind, found, instead in () if given else swapped(answer, stated):
+            return Drop(f"unsupported_{kind}", **{f"{kind}s": [found]}, source_has=instead)
         share = overlap(answer, f"{evidence}\n{given}")
         if self.evidence and not given:
             # Repeating the question pads an answer with supported words. What it adds must be supported too.

@@ -69,6 +69,8 @@ def _circular(sentence: str) -> bool:
 
 
 def _scripts(text: str) -> Counter[str]:
+    if text.isascii():
+        return Counter(LATIN=1) if text.lower() != text.upper() else Counter()
     scripts: Counter[str] = Counter()
     for letter, count in Counter(text).items():
         if letter.isalpha():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import tomllib
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Self
@@ -11,6 +12,8 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, ValidationError, model_validator
 
 from dataprep import DataprepError, Operator, Options, SideFile
+
+_NUMBERING = re.compile(r"^(?:[\d.]+|[IVX]+\.|[A-Z]\.)\s+|[\s:.]+$")
 
 
 def _any_of(patterns: object) -> re.Pattern[str]:
@@ -40,6 +43,11 @@ class Coverage(Options):
     min_words: NonNegativeInt
     max_items: PositiveInt
     skip_headings: ByReason = {}
+
+    def skipped_as(self, headings: Sequence[str]) -> str | None:
+        """The reason to skip the section with this heading path, if there is one."""
+        title = _NUMBERING.sub("", headings[-1]) if headings else ""
+        return next((reason for reason, pattern in self.skip_headings.items() if pattern.fullmatch(title)), None)
 
 
 class Banned(Options):

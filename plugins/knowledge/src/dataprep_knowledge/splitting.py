@@ -12,6 +12,7 @@ import zlib
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from dataprep.words import sentences
@@ -22,6 +23,8 @@ _BLOCK, _LINE, _SENTENCE, _WORD, _LETTER, _AFTER_HEADING = range(7, 13)
 _ITEM = re.compile(r"(?<=\n)(?=[ \t]*+(?:[-*+]|\d+[.)]) )")
 _LINES = re.compile(r".*\n?").findall
 _WORDS = re.compile(r"\s*\S+\s*").findall
+_Span = tuple[int, int]
+"""The first atom, and the one after the last."""
 
 
 class Piece(NamedTuple):
@@ -40,6 +43,14 @@ class _Atom(NamedTuple):
     headings: tuple[str, ...]
     header: str
     """What to repeat if a chunk starts here, in the middle of a table."""
+    opens_block: bool
+
+
+def _stretches(atoms: list[_Atom], skipped: Callable[[tuple[str, ...]], object]) -> list[_Span]:
+    """Runs of sections that are all skipped, or all kept."""
+    sections = pairwise([*(at for at, atom in enumerate(atoms) if not at or atom.cost < _BLOCK), len(atoms)])
+    runs = (list(run) for _, run in groupby(sections, lambda span: not skipped(atoms[span[1] - 1].headings)))
+    return [(run[0][0], run[-1][1]) for run in runs]
 
 
 class Splitter:
@@ -58,18 +69,29 @@ class Splitter:
     def _fits(self, text: str) -> bool:
         return len(text) <= self._max and (not self._within_tokens or self._within_tokens(text))
 
-    def split(self, text: str) -> Iterator[Piece]:
-        """Pieces within the limit that hold, in order, every character but the white space between them."""
+    def split(self, text: str, skipped: Callable[[tuple[str, ...]], object] = lambda path: False) -> Iterator[Piece]:
+        """Pieces within the limit that hold, in order, every character but the white space between them.
+
+        No piece holds both a section whose heading path is `skipped` and one whose path is not.
+        """
         atoms = list(self._atoms(text))
+        # Markup that was removed leaves its lines behind. Between blocks, a run of them becomes one.
+        blanks = [
+            at
+            for at, (before, atom) in enumerate(pairwise(atoms), 1)
+            if atom.opens_block and text.count("\n", before.end, atom.start) > 2
+        ]
 
         def joined(first: int, stop: int) -> str:
-            return atoms[first].header + text[atoms[first].start : atoms[stop - 1].end]
+            within = blanks[bisect_right(blanks, first) : bisect_left(blanks, stop)]
+            runs = pairwise([first, *within, stop])
+            return atoms[first].header + "\n\n".join(text[atoms[a].start : atoms[b - 1].end] for a, b in runs)
 
         def fits(first: int, stop: int) -> bool:
             return atoms[stop - 1].end - atoms[first].start <= self._max and self._fits(joined(first, stop))
 
-        spans: list[tuple[int, int]] = []
-        for first, stop in self._spans(text, atoms, fits):
+        spans: list[_Span] = []
+        for first, stop in self._spans(text, atoms, fits, _stretches(atoms, skipped)):
             if spans and atoms[first].cost >= _BLOCK and fits(spans[-1][0], stop):
                 first = spans.pop()[0]
             spans.append((first, stop))
@@ -81,10 +103,12 @@ class Splitter:
                 joined(first, stop), atoms[first].start, atoms[stop - 1].end, max(sections, key=sections.__getitem__)
             )
 
-    def _spans(self, text: str, atoms: list[_Atom], fits: Callable[[int, int], bool]) -> Iterator[tuple[int, int]]:
+    def _spans(
+        self, text: str, atoms: list[_Atom], fits: Callable[[int, int], bool], parts: list[_Span]
+    ) -> Iterator[_Span]:
         starts, ends = [atom.start for atom in atoms], [atom.end for atom in atoms]
         keys = [atom.cost << 32 | zlib.crc32(text[atom.start : atom.start + 24].encode()) for atom in atoms]
-        pending = [(0, len(atoms))] if atoms else []
+        pending = parts[::-1]
         while pending:
             first, stop = pending.pop()
             # These cuts leave enough on both sides.
@@ -116,7 +140,7 @@ class Splitter:
             lead = text[heading_at : block.start] if heading_at is not None and block.kind == "prose" else ""
             heading_at = block.start if block.kind == "heading" else None
             if self._fits(lead + body):
-                yield _Atom(block.start, block.end, cost, headings, "")
+                yield _Atom(block.start, block.end, cost, headings, "", True)
                 continue
             header = block.label if block.kind == "table" and self._fits(block.label * 2) else ""
             at = block.start
@@ -128,7 +152,7 @@ class Splitter:
                 if part.strip():
                     in_rows = offset >= len(header) and self._fits(header + text[start:end])
                     price = cost or (_AFTER_HEADING if header and offset <= len(header) else part_cost)
-                    yield _Atom(start, end, price, headings, header if in_rows else "")
+                    yield _Atom(start, end, price, headings, header if in_rows else "", bool(cost))
                     cost = 0
 
     def _parts(

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from decimal import Decimal
+from functools import lru_cache
 from typing import NamedTuple
 
 import regex
@@ -15,20 +16,20 @@ from dataprep.words import mentions, words
 MIN_QUOTE_WORDS = 3
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_SPELLED = {word: value for value, word in enumerate(f"{_SMALL} seventeen eighteen nineteen".split())} | {
+SPELLED = {word: value for value, word in enumerate(f"{_SMALL} seventeen eighteen nineteen".split())} | {
     word: 10 * tens for tens, word in enumerate(_TENS.split(), 2)
 }
 _SCALES = {"hundred": 2, "thousand": 3, "million": 6, "billion": 9, "trillion": 12, "万": 4, "亿": 8, "만": 4, "억": 8}
 _NUMBER = re.compile(
     r"(?:(?P<minus>(?<![^\s(|$])[-−])?(?<![a-z\d])(?P<digits>\d{1,3}(?:,\d{3})++(?!\d)(?:\.\d+)?|\d++(?:[.,]\d+)?|(?<!\S)\.\d+)"
-    rf"|\b(?P<spelled>(?:{_TENS.replace(' ', '|')})[- ](?:{'|'.join(_SMALL.split()[1:10])})|{'|'.join(_SPELLED)})\b)"
+    rf"|\b(?P<spelled>(?:{_TENS.replace(' ', '|')})[- ](?:{'|'.join(_SMALL.split()[1:10])})|{'|'.join(SPELLED)})\b)"
     rf"(?: ?(?P<scale>{'|'.join(_SCALES)}))?(?=(?:[ -](?P<counted>[a-z]+))?)"
 )
-_LIST_MARK = re.compile(r"^\s*(?:step )?\d{1,2}[.):] |(?<!\S)\(?\d\) ", re.MULTILINE | re.IGNORECASE)
+LIST_MARK = re.compile(r"^\s*(?:step )?\d{1,2}[.):] |(?<!\S)\(?\d\) ", re.MULTILINE | re.IGNORECASE)
 _TAG = re.compile(r"</?su[bp]>")
 _ENDING = re.compile(r"(?<=...)(?:ing|ed|es|e|(?<!s)s)$")
 _TOKEN = regex.compile(r"[\p{Latin}\p{Greek}\p{Cyrillic}\p{M}\d]+|[.!?:,\n]")
-_FUNCTION_WORDS = frozenset(
+FUNCTION_WORDS = frozenset(
     re.findall(
         r"\w+",
         """a about after all also an and any are as at be because been being between both but by can could did do does
@@ -40,10 +41,14 @@ _FUNCTION_WORDS = frozenset(
 )
 
 
+def untagged(text: str) -> str:
+    return _TAG.sub("", text)
+
+
 def quoted(quote: str, source: str) -> bool:
     """Whether the source has these words in a row. Case, punctuation and emphasis do not count."""
-    quote = _TAG.sub("", quote)
-    return len(words(quote)) >= MIN_QUOTE_WORDS and mentions(_TAG.sub("", source), quote)
+    quote = untagged(quote)
+    return len(words(quote)) >= MIN_QUOTE_WORDS and mentions(untagged(source), quote)
 
 
 class _Number(NamedTuple):
@@ -59,9 +64,9 @@ class _Number(NamedTuple):
 
 
 def _numbers(text: str) -> Iterator[_Number]:
-    for found in _NUMBER.finditer(unicodedata.normalize("NFKC", _TAG.sub("", text).replace("½", ".5")).lower()):
+    for found in _NUMBER.finditer(unicodedata.normalize("NFKC", untagged(text).replace("½", ".5")).lower()):
         if found["spelled"]:
-            value = Decimal(sum(_SPELLED[word] for word in re.split("[- ]", found["spelled"])))
+            value = Decimal(sum(SPELLED[word] for word in re.split("[- ]", found["spelled"])))
         else:
             value = Decimal(re.sub(r",(?=\d{3}(?!\d))", "", found["digits"]).replace(",", "."))
         yield _Number(found[0], -value if found["minus"] else value, found["scale"] or "", found["counted"] or "")
@@ -77,7 +82,7 @@ def numbers(text: str) -> list[Decimal]:
 
 def unsupported_numbers(claim: str, source: str) -> list[str]:
     """The claim's numbers that the source has in no spelling. A fall of 5 may be stated as -5, but not the reverse."""
-    claimed = list(_numbers(_LIST_MARK.sub(" ", claim)))
+    claimed = list(_numbers(LIST_MARK.sub(" ", claim)))
     stated = list(_numbers(source)) if claimed else []
     known = {value for number in stated for value in (number.scaled, abs(number.scaled))}
     unscaled = {number.value for number in stated if not number.scale}
@@ -95,6 +100,7 @@ def unsupported_numbers(claim: str, source: str) -> list[str]:
     return [number.written for number in claimed if not supported(number)]
 
 
+@lru_cache(1 << 16)
 def _plain(word: str) -> str:
     letters = unicodedata.normalize("NFKD", word.casefold())
     return "".join(letter for letter in letters if not unicodedata.combining(letter)).removesuffix("s")
@@ -106,13 +112,13 @@ def unsupported_names(claim: str, source: str) -> list[str]:
     >>> unsupported_names("Clearly, Marie Curie's work in Oslo on DNA.", "Marie Curie worked in Paris.")
     ['Oslo', 'DNA']
     """
-    tokens = _TOKEN.findall(_TAG.sub("", claim))
+    tokens = _TOKEN.findall(untagged(claim))
     # A sentence's first word has a capital anyway. It counts only before another capital, or as the whole answer.
     names = [
         token
         for before, token, after in zip([".", *tokens], tokens, [*tokens[1:], "."], strict=False)
         if token[0].isalpha()
-        and token.lower() not in _FUNCTION_WORDS
+        and token.lower() not in FUNCTION_WORDS
         and len(token) > 1
         and (
             token[1:] != token[1:].lower()
@@ -121,7 +127,7 @@ def unsupported_names(claim: str, source: str) -> list[str]:
     ]
     if not names:
         return []
-    stated = _TOKEN.findall(_TAG.sub("", source))
+    stated = _TOKEN.findall(untagged(source))
     known = set(map(_plain, stated))
     # "Italian" is supported by "Italia", and "WHO" by "World Health Organization".
     stems = {word[:6] for word in known}
@@ -135,13 +141,15 @@ def unsupported_names(claim: str, source: str) -> list[str]:
     return [n for n in dict.fromkeys(names) if _plain(n)[:6] not in stems and not spelled_out(n.removesuffix("s"))]
 
 
+@lru_cache(1 << 16)
+def stem(word: str) -> str:
+    """A Korean word's is short, as particles attach to it."""
+    return word if word.isdigit() else word[:2] if "가" <= word[0] <= "힣" else _ENDING.sub("", word)[:5]
+
+
 def content(text: str) -> set[str]:
-    """The stems of the words that carry meaning. A Korean word's stem is short, as particles attach to it."""
-    return {
-        word if word.isdigit() else word[:2] if "가" <= word[0] <= "힣" else _ENDING.sub("", word)[:5]
-        for word in words(_TAG.sub("", text))
-        if word not in _FUNCTION_WORDS
-    }
+    """The stems of the words that carry meaning."""
+    return set(map(stem, set(words(untagged(text))) - FUNCTION_WORDS))
 
 
 def overlap(claim: str, source: str, beyond: str = "") -> float:

@@ -11,13 +11,13 @@ from pydantic import Field
 
 from dataprep import Check, Context, Drop, ModelName, Operator, Prompt, ReadsText, Reply, Row, bundled
 from dataprep.words import sentences, words
-from dataprep_knowledge.blocks import body_of
+from dataprep_knowledge.blocks import body_of, headings_of
 from dataprep_knowledge.rules import Ruled
 
-_NUMBERING = re.compile(r"^(?:[\d.]+|[IVX]+\.|[A-Z]\.)\s+|[\s:.]+$")
 _LEADER = re.compile(r"(?:\. ?){4}\s*+[\divx-]+\W*$")
 _ENTRY = re.compile(r"[^\W\d],? ?\d+(?:[-–, ]{1,2}\d+)*+$")
 _LINK = re.compile(r"(?:[-*+] +)?(?:\[[^\]]*+\]\([^)]*+\)[\s|·]*|https?://\S+)+$")
+_CITATION = re.compile(r"(?:[-*+]|\d+\.) .*\b(?:ISBN [\d-]{10}|doi:10\.)")
 _SIGNS = regex.compile(r"[^\p{L}\p{M}\p{N}\s|]")
 
 
@@ -42,10 +42,8 @@ class Triage(Ruled, Check):
         return _WithModel.model_construct(None, **self.__dict__) if self.model else self
 
     def check(self, row: Row, ctx: Context) -> Drop | None:
-        for heading in (row.get("headings") or [])[-1:]:
-            for reason, pattern in self.ruling.coverage.skip_headings.items():
-                if pattern.fullmatch(_NUMBERING.sub("", heading)):
-                    return Drop(reason, heading=heading)
+        if reason := self.ruling.coverage.skipped_as(headings := headings_of(row)):
+            return Drop(reason, heading=headings[-1])
         body = body_of(row[self.column])
         lines = [line.strip() for line in body.split("\n") if line.strip()]
         if len(words(body)) < self.ruling.coverage.min_words or not lines:
@@ -53,6 +51,8 @@ class Triage(Ruled, Check):
         if len(lines) > 3 and _mostly(lines, lambda line: _LEADER.search(line) or _LINK.match(line)):
             return Drop("navigation")
         if len(lines) > 9 and _mostly(lines, lambda line: len(line) < 90 and ":" not in line and _ENTRY.search(line)):
+            return Drop("index")
+        if _mostly(lines, _CITATION.match):
             return Drop("index")
         if _mostly(sentences(body), lambda sentence: sentence.rstrip().endswith(("?", "？"))):
             return Drop("exercises")

@@ -74,6 +74,9 @@ def _remove(parts: list[str], items: list[str]) -> None:
     ends = [(at, rf"^[\W_]*+{line}[\W_]*+$") for at in prose]
     ends += [(at, rf"^[#*\s]*+{line}\**+\s+") for at in prose if at == 0]
     ends += [(at, rf"\s\**+{line}\**+$") for at in prose if at == len(parts) - 1]
+    # A page number between two columns clings to either. Taken only if nothing else could be it.
+    if line.isdigit() and len(re.findall(rf"\b{line}\b", " ".join(parts))) == 1:
+        ends += [(at, rf"^{line} | {line}$") for at in prose]
     for at, pattern in ends:
         if found := re.search(pattern, parts[at]):
             parts[at] = parts[at][: found.start()] + parts[at][found.end() :]

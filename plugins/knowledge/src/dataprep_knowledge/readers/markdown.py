@@ -12,15 +12,17 @@ _TARGET = r"""\((?:[^()\s]|\([^()\s]*+\))*+(?: +"(?P<{}>[^\n]{{0,2000}}?)")?\)""
 _MARKUP = re.compile(
     rf"(?P<code>{FENCE}|(?<=\n\n)(?:(?: {{4}}|\t)(?![ \t]*[-*+\d]).*\n?)++|(?P<ticks>`++)[^\n]{{1,500}}?(?P=ticks))"
     r"|(?=[-<!\[{&^])(?:"
-    r"(?P<front>\A---\n(?=[\w-]+:)(?s:.*?)\n---$)"
+    r"(?P<front>\A---\n(?=[\w-]+:)(?:(?:[\w-]+:.*|[ \t#\]].*|- .*)?\n)*+---$)"
     r"|<!--(?:(?!<!--)(?s:.))*?-->"
+    r"|<(?P<unseen>script|style)[\s>](?:(?!<(?P=unseen)[\s>])(?s:.))*?</(?P=unseen)>"
     r"|(?P<element><(?P<tag>table|math)[\s>](?:(?!<(?P=tag)[\s>])(?s:.))*?</(?P=tag)>)"
     # A custom element that holds nothing but settings.
     r"""|<(?P<custom>\w+-[\w-]+)[^<>]*+>(?:\s*+[\w-]++="[^"]*+")*+\s*+</(?P=custom)>"""
     rf"""|(?P<bare></?(?:{_TAGS})(?:\s++[\w:-]++(?:=(?:"[^"]*+"|'[^']*+'))|\s++open)*+\s*+/?>)"""
     rf"|!\[(?P<alt>[^\[\]]*+)\]{_TARGET.format('caption')}"
-    rf"|(?<!\w)\[(?P<link>[^\[\]]*+)\]{_TARGET.format('title')}"
-    r"|\{:[^{}\n]*+\}|^\^$"
+    rf"|(?<!\w)\[(?P<link>(?:!\[[^\[\]]*+\]|\\[\[\]]|[^\[\]]){{0,2000}}+)\]{_TARGET.format('title')}"
+    r"""|^\[(?!\^)[^\[\]\n]++\]: +https?://\S+(?: +".*")?$"""
+    r"|\{:[^{}\n]*+\}|(?<= )\{#[\w.:-]++\}$|^\^$"
     r"|(?P<entity>&#?\w+;))",
     re.MULTILINE,
 )
@@ -50,8 +52,11 @@ def _replacement(found: re.Match[str]) -> str:
         described = " ".join(html.unescape(f"{found['alt']} {found['caption'] or ''}").split())
         plain = f"![{described}]" if described else ""
     elif found["bare"]:
-        plain = " " if re.match(r"<br|</(?:p|li)>", found[0]) else ""
+        followed = found.string[found.end() : found.end() + 1].strip()
+        plain = " " if followed and re.match(r"<br|</(?:p|li|div|summary|figcaption)>", found[0]) else ""
     else:
-        plain = tidy(found["link"]) if found["link"] else html.unescape(found["entity"] or "")
+        plain = (
+            tidy(re.sub(r"\\(?=[][])", "", found["link"])) if found["link"] else html.unescape(found["entity"] or "")
+        )
     lost = found[0].count("\n") - plain.count("\n")
     return plain + "\n" * lost if lost >= 0 else found[0]

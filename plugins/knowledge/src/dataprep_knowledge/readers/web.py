@@ -8,7 +8,9 @@ from selectolax.lexbor import LexborHTMLParser
 from dataprep import not_utf8
 
 _CHROME = (
-    "script, style, noscript, template, nav, button, select, svg, dialog, [hidden], body > header, body > footer, "
+    "script, style, noscript, template, nav, select, svg, dialog, iframe, video, audio, [hidden], "
+    # A button in a heading is the title of a section that unfolds, as in a list of questions.
+    ":not(h1, h2, h3, h4, h5, h6, dt) > button, body > header, body > footer, "
     "[role=navigation], [role=banner], [role=contentinfo], [role=search], "
     # MediaWiki's edit links, reference marks and language menu.
     ".mw-editsection, sup.reference, .mw-cite-backlink, .vector-dropdown, .noprint, .catlinks, .printfooter"
@@ -35,6 +37,6 @@ def read_html(data: bytes) -> str:
     # Last first, so that no node is removed after the one that holds it.
     for node in reversed(page.css(_CHROME)):
         node.decompose()
-    main = page.css_first("main, [role=main]")
+    main = max(page.css("main, [role=main]"), key=lambda node: len(node.text(strip=True)), default=None)
     content = main if main and main.text(strip=True) else page.body
     return to_markdown(content.html or "") if content else ""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import re
+import string
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
@@ -16,6 +17,15 @@ from dataprep_knowledge.blocks import table
 MAX_XML_BYTES = 256 << 20
 _OLE = b"\xd0\xcf\x11\xe0"
 _CHARACTERS = {"tab": " ", "br": " ", "cr": " ", "noBreakHyphen": "-"}
+_SYMBOLS = dict(
+    zip(
+        f"{string.ascii_letters}\xa3\xb3\xb1\xb4\xb8\xb9\xbb\xb0\xa5\xae-<=>+%",
+        "αβχδεφγηιϕκλμνοπθρστυϖωξψζΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ≤≥±×÷≠≈°∞→−<=>+%",
+        strict=True,
+    )
+)
+"""What the font Symbol draws for each character. Without it, 5 μg would read as 5 g."""
+_ON = ("true", "1", "on")
 _UNSEEN = frozenset({"pPr", "rPr", "del", "moveFrom", "Fallback"})
 _ROMAN = list(zip((100, 90, 50, 40, 10, 9, 5, 4, 1), ("c", "xc", "l", "xl", "x", "ix", "v", "iv", "i"), strict=True))
 
@@ -107,6 +117,8 @@ class _Document:
                 text += element.text or ""
             elif element.tag in _CHARACTERS:
                 text += _CHARACTERS[element.tag]
+            elif element.tag == "sym" and element.get("font") == "Symbol":
+                text += _SYMBOLS.get(chr(int(element.get("char", "0")[-2:], 16)), " ")
             elif element.tag in ("footnoteReference", "endnoteReference"):
                 note = self._notes.pop((element.tag.removesuffix("Reference"), element.get("id")), None)
                 if note is not None:
@@ -163,8 +175,11 @@ def _dressed(element: Element, text: str) -> str:
     """Marks what would otherwise change meaning: 10 with a raised 6 is not 106, nor is a half 12."""
     if not text:
         return ""
-    if element.tag == "r" and len(element) > 1 and _value(element, "rPr/vanish") in ("true", "1"):
+    if element.tag != "r":
+        return {"p": f" {text} ", "sup": f"^{text}^", "num": f"({text})", "den": f"/({text})"}.get(element.tag, text)
+    look = {setting.tag: setting.get("val", "true") for settings in element.findall("rPr") for setting in settings}
+    if look.get("vanish") in _ON:
         return ""
-    if element.tag == "sup" or (element.tag == "r" and _value(element, "rPr/vertAlign") == "superscript"):
-        return f"^{text}^"
-    return {"p": f" {text} ", "num": f"({text})", "den": f"/({text})"}.get(element.tag, text)
+    if look.get("strike") in _ON or look.get("dstrike") in _ON:
+        return f"~~{text}~~"
+    return f"^{text}^" if look.get("vertAlign") == "superscript" else text
