@@ -154,3 +154,12 @@ def test_a_question_that_points_at_its_passage_is_dropped():
     result = apply("rag.facts", [{"text": "The bank was founded by the bank act in 1913."}], models={"default": model})
     assert [row["question"] for row in result.rows] == questions[1:]
     assert [reject["reason"] for reject in result.rejects] == ["leans_on_document"]
+
+
+def test_a_merge_that_gives_its_bridge_away_does_not_cost_the_one_hop_question(specs):
+    leaky = {"question": "Where was Mira Kovanen born?"}
+    models = {"default": scripted(lambda prompt: leaky if prompt.startswith("Rewrite") else writer(prompt))}
+    facts = apply("rag.facts", [FILM], models=models).rows
+    deepened = apply({"rag.deepen": {"corpus": str(specs / "rag/passages.jsonl"), "keep": True}}, facts, models=models)
+    assert deepened.rows == facts
+    assert deepened.metrics["not_grown"] == {"reveals_intermediate": 1}

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 import string
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
+from functools import lru_cache
 from itertools import chain, count
 from operator import add
 from pathlib import Path
@@ -53,6 +54,12 @@ def _terms(token: bytes, stemmer: Stemmer.Stemmer) -> list[str]:
     return terms
 
 
+@lru_cache(1 << 14)
+def _query_terms(token: bytes) -> list[str]:
+    # A stemmer cannot be shared between threads, and costs little to make.
+    return _terms(token, Stemmer.Stemmer("english", 0))
+
+
 class Bm25:
     def __init__(self, corpus: Corpus) -> None:
         folder = corpus.folder / "bm25"
@@ -98,11 +105,10 @@ class Bm25:
 
     def scores(self, query: str) -> NDArray[np.float32]:
         """A score for every passage: zero where it shares no term with the query."""
-        # A stemmer cannot be shared between threads, and costs little to make.
-        scores, stemmer = np.zeros(self._size, np.float32), Stemmer.Stemmer("english", 0)
-        for token in _tokens(query):
-            for term in _terms(token, stemmer):
-                if (number := self._ids.get(term)) is not None:
-                    span = slice(self._starts[number], self._starts[number + 1])
-                    np.add.at(scores, self._passages[span], self._weights[span])
+        scores = np.zeros(self._size, np.float32)
+        for term, times in Counter(chain.from_iterable(map(_query_terms, _tokens(query)))).items():
+            if (number := self._ids.get(term)) is not None:
+                span = slice(*self._starts[number : number + 2].tolist())
+                weights = self._weights[span]
+                np.add.at(scores, self._passages[span], weights if times == 1 else weights * times)
         return scores

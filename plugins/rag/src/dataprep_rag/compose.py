@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import AsyncIterator, Iterator
+from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field, PositiveInt
@@ -24,7 +25,7 @@ from dataprep import (
 )
 from dataprep.shapes import record
 from dataprep.words import words
-from dataprep_rag.hops import Hop, columns, hop_fault, hops_of, link_fault, names, says
+from dataprep_rag.hops import Hop, columns, fault, hop_fault, hops_of, link_fault, names, says, wording
 from dataprep_rag.searching import SearchesInput
 
 if TYPE_CHECKING:
@@ -132,10 +133,10 @@ class _Grows(SearchesInput, Transform):
         yield from super().template_reads()
         yield from (((), name) for name in _COLUMNS)
 
-    async def unused(self, query: str, hops: list[Hop], ctx: Context) -> list[Passage]:
-        used = [words(hop.text) for hop in hops]
+    async def unused(self, query: str, hops: list[Hop], ctx: Context) -> Iterator[Passage]:
+        used = {wording(hop.text) for hop in hops}
         (hits,) = await self.search([query], _SEARCHED, ctx)
-        return [passage for passage, _ in hits if words(passage.text) not in used]
+        return (passage for passage, _ in hits if wording(passage.text) not in used)
 
     def stuck(self, row: Row, why: Drop, ctx: Context) -> Row | Drop:
         ctx.metrics.count("not_grown", key=why.reason)
@@ -164,7 +165,11 @@ class Deepen(_Grows):
                 why = hop
                 break
             prompt = self.merge_prompt(row, inner=question, bridge=hops[-1].answer, outer=hop.question)
-            question, hops = (await ctx.model.ask(prompt, Question)).question.strip(), [*hops, hop]
+            merged = (await ctx.model.ask(prompt, Question)).question.strip()
+            if found := fault("bridge", merged, names(hop), [*hops, hop]):
+                why = Drop(found.reason, question=merged)
+                break
+            question, hops = merged, [*hops, hop]
         if len(hops) < self.min_hops:
             return self.stuck(row, why, ctx)
         ctx.metrics.count("hops", key=str(len(hops)))
@@ -199,12 +204,16 @@ class Widen(_Grows):
         if row["type"] != "single":
             return self.stuck(row, Drop("not_one_hop"), ctx)
         first, why = hops_of(row["hops"])[0], Drop("no_related_passage")
-        others = [p for p in await self.unused(first.passage, [first], ctx) if not p.title or p.title != first.title]
-        for passage in others[: self.tries]:
+        others = (p for p in await self.unused(first.passage, [first], ctx) if not p.title or p.title != first.title)
+        for passage in islice(others, self.tries):
             fact = await ctx.model.ask(self.prompt(row, passage=passage.searched, asked=first.question), Fact)
             second = _hop(fact, passage.title, passage.text, passage.source)
             if isinstance(second, Hop) and words(second.question) != words(first.question):
                 both = await ctx.model.ask(self.merge_prompt(row, first=first, second=second, kind=self.kind), Joined)
-                return row | columns(self.kind, both.question.strip(), both.answer.strip(), [], [first, second])
-            why = second if isinstance(second, Drop) else Drop("same_fact")
+                question, answer = both.question.strip(), both.answer.strip()
+                if not (found := fault(self.kind, question, [answer], [first, second])):
+                    return row | columns(self.kind, question, answer, [], [first, second])
+                why = Drop(found.reason, question=question)
+            else:
+                why = second if isinstance(second, Drop) else Drop("same_fact")
         return self.stuck(row, why, ctx)

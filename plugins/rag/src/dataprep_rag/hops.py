@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -43,15 +44,24 @@ def names(hop: Hop) -> list[str]:
     return [hop.answer, *hop.aliases]
 
 
+@lru_cache(512)
+def wording(text: str) -> str:
+    """Its words, with a space on both sides of each. The same passages and answers are compared again and again."""
+    return f" {' '.join(words(text))} "
+
+
 def says(text: str, phrases: Iterable[str]) -> bool:
     """Whether the text has one of the phrases, as whole words. A Korean word may have a particle after it.
 
     >>> says("서울은 수도다", ["서울"]), says("Born in Paris.", ["the Paris"]), says("Parisian", ["Paris"])
     (True, True, False)
     """
-    spaced = f" {' '.join(words(text))} "
-    wanted = (re.sub(r"^(?:the|an?) ", "", " ".join(words(phrase))) for phrase in phrases)
-    return any(f" {phrase}{'' if '가' <= phrase[-1] <= '힣' else ' '}" in spaced for phrase in wanted if phrase)
+    return any(map(wording(text).__contains__, filter(str.strip, map(_sought, phrases))))
+
+
+@lru_cache(512)
+def _sought(phrase: str) -> str:
+    return re.sub(r"^ (?:the|an?)(?= \S)|(?<=[가-힣]) $", "", wording(phrase))
 
 
 def hop_fault(hop: Hop) -> Drop | None:
@@ -77,7 +87,7 @@ def fault(kind: str, question: str, answers: list[str], hops: list[Hop]) -> Drop
     for hop in hops:
         if found := hop_fault(hop):
             return found
-    if len({tuple(words(hop.text)) for hop in hops}) < len(hops):
+    if len({wording(hop.text) for hop in hops}) < len(hops):
         return Drop("broken_chain", why="two hops use one passage")
     if kind == "bridge":
         for number in range(1, len(hops)):

@@ -18,7 +18,8 @@ from dataprep_rag.storage import mapped
 _SCORES_AT_ONCE = 1 << 25
 _GROUPS = 256
 Vectors = NDArray[np.float32]
-Hits = list[tuple[Passage, float]]
+Hits = Iterator[tuple[Passage, float]]
+"""Best first. A passage is read only when it is reached."""
 
 
 async def passage_vectors(corpus: Corpus, embedder: Embedder, prefix: str) -> Vectors:
@@ -49,7 +50,7 @@ class Index:
 
     def search(self, queries: list[str], embedded: Vectors | None, k: int) -> list[Hits]:
         """For each query its best passages, best first. BM25 alone gives none that share no term with it."""
-        hits = []
+        hits: list[Hits] = []
         for query, dense in zip(queries, self._similarities(embedded, len(queries)), strict=True):
             lexical = self.bm25.scores(query) if self.bm25 else None
             if dense is None or lexical is None:
@@ -58,9 +59,7 @@ class Index:
             else:
                 scores = (1 - self.bm25_weight) * _scaled(dense) + self.bm25_weight * _scaled(lexical)
             best = _best(scores, k, 0 if dense is None else -np.inf)
-            hits.append(
-                [(self.corpus[at], score) for at, score in zip(best.tolist(), scores[best].tolist(), strict=True)]
-            )
+            hits.append(zip(map(self.corpus.__getitem__, best.tolist()), scores[best].tolist(), strict=True))
         return hits
 
     def _similarities(self, embedded: Vectors | None, queries: int) -> Iterator[Vectors | None]:

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 from pydantic import Field, PositiveInt
 
 from dataprep import Batch, Context, Operator, Reads, ReadsText, Row, Writes
-from dataprep.words import words
-from dataprep_rag.hops import hops_of, names, says
+from dataprep_rag.hops import hops_of, names, says, wording
 from dataprep_rag.searching import Searches, SearchesInDriver, SearchesInput
 
 if TYPE_CHECKING:
@@ -33,8 +32,9 @@ class Retrieve(Searches):
         return (_ByWords if self.method == "bm25" else _ByVectors).model_construct(None, **self.__dict__)
 
     def found(self, row: Row, hits: Hits) -> Row:
-        scores = {self.scores: [round(score, 4) for _, score in hits]} if self.scores else {}
-        return row | {self.output: [passage.row for passage, _ in hits]} | scores
+        ranked = list(hits)
+        scores = {self.scores: [round(score, 4) for _, score in ranked]} if self.scores else {}
+        return row | {self.output: [passage.row for passage, _ in ranked]} | scores
 
 
 class _ByWords(Retrieve, Batch):
@@ -68,14 +68,16 @@ class Negatives(SearchesInput, Batch):
     def _negatives(self, row: Row, hits: Hits) -> list[Row]:
         hops = hops_of(row[self.hops])
         answers = [name for hop in hops for name in names(hop)]
-        seen = [words(hop.text) for hop in hops]
+        seen = {wording(hop.text) for hop in hops}
         negatives: list[Row] = []
         for passage, _ in hits:
             if (
-                len(negatives) < self.k
-                and not says(passage.searched, answers)
-                and (said := words(passage.text)) not in seen
+                wording(passage.text) not in seen
+                and not says(passage.text, answers)
+                and not says(passage.title, answers)
             ):
-                seen.append(said)
+                seen.add(wording(passage.text))
                 negatives.append({"title": passage.title, "text": passage.text, "source": passage.source})
+                if len(negatives) == self.k:
+                    break
         return negatives
