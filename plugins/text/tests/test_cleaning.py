@@ -164,7 +164,14 @@ def test_a_domain_blocks_its_subdomains():
     assert list(blocked(urls, words=["bad.example"], match="domains")) == urls[:2]
 
 
-@pytest.mark.parametrize(("options", "message"), [({}, "give `words`"), ({"patterns": ["("]}, "no regular expression")])
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "give `words`"),
+        ({"patterns": ["("]}, "no regular expression"),
+        ({"words": ["0.0.0.0 bad.example"], "match": "domains"}, "is no domain"),
+    ],
+)
 def test_a_bad_list_is_refused(options, message):
     with pytest.raises(dataprep.SpecError, match=message):
         blocked(["a"], **options)

@@ -11,45 +11,7 @@ from dataprep.testing import check_operator, scripted
 from dataprep_text.scoring import checkpoints
 from dataprep_text.scoring.overlap import bleus
 
-WORDS = ["[PAD]", "[CLS]", "[SEP]", "[UNK]", "<s>", *"123456", *"abcdefgh", "user", "assistant", "Q", "A"]
-TEMPLATE = "{% for m in messages %}{{ m.role }} {{ m.content }} {% endfor %}"
 CHAT = [{"role": "user", "content": "a b"}, {"role": "assistant", "content": "c d e"}]
-
-
-def saved(folder, kind, labels=1, chat=False):
-    """A real network of a real architecture, tiny and with random weights, and a tokenizer with a token a word."""
-    import tokenizers
-    import torch
-    import transformers as hf
-
-    core = tokenizers.Tokenizer(tokenizers.models.WordLevel({w: n for n, w in enumerate(WORDS)}, "[UNK]"))
-    core.pre_tokenizer = tokenizers.pre_tokenizers.WhitespaceSplit()
-    single, pair = ("[CLS] $A [SEP]", "[CLS] $A [SEP] $B:1 [SEP]:1") if kind == "bert" else ("<s> $A", "<s> $A $B")
-    special = [(word, WORDS.index(word)) for word in ("[CLS]", "[SEP]", "<s>")]
-    core.post_processor = tokenizers.processors.TemplateProcessing(single=single, pair=pair, special_tokens=special)
-    names = ["input_ids", "attention_mask", *["token_type_ids"] * (kind == "bert")]
-    tokenizer = hf.PreTrainedTokenizerFast(tokenizer_object=core, bos_token="<s>", model_input_names=names)
-    tokenizer.chat_template = TEMPLATE if chat else None
-    size = {"vocab_size": len(WORDS), "hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
-    size |= {"intermediate_size": 16, "max_position_embeddings": 600, "num_labels": labels, "initializer_range": 0.5}
-    torch.manual_seed(0)
-    if kind == "bert":
-        network = hf.BertForSequenceClassification(hf.BertConfig(**size))
-    elif kind == "gpt2":
-        network = hf.GPT2LMHeadModel(hf.GPT2Config(**size))
-    else:
-        network = (hf.LlamaForCausalLM if kind == "causal" else hf.LlamaForSequenceClassification)(
-            hf.LlamaConfig(**size)
-        )
-    network.eval().requires_grad_(False).save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
-
-    def alone(text, **inputs):
-        """One unpadded pass over exactly these tokens."""
-        ids = torch.tensor([[WORDS.index(word) for word in text.split()]])
-        return network(ids, **{name: torch.tensor([value]) for name, value in inputs.items()})
-
-    return alone
 
 
 def values(operator, rows, output, **options):
@@ -60,7 +22,7 @@ def close(expected):
     return pytest.approx(expected, abs=2e-4, rel=2e-4)
 
 
-def test_a_classifier_gives_each_row_what_it_gives_that_row_alone(tmp_path):
+def test_a_classifier_gives_each_row_what_it_gives_that_row_alone(saved, tmp_path):
     alone = saved(tmp_path, "bert", labels=2)
     texts = ["a", "b c d e f g h", "c d"]
     expected = [alone(f"[CLS] {text} [SEP]").logits[0].softmax(0).tolist() for text in texts]
@@ -68,7 +30,7 @@ def test_a_classifier_gives_each_row_what_it_gives_that_row_alone(tmp_path):
     assert found == [close({"LABEL_0": no, "LABEL_1": yes}) for no, yes in expected]
 
 
-def test_a_long_text_is_averaged_over_windows_or_cut_as_fineweb_edu_does(tmp_path):
+def test_a_long_text_is_averaged_over_windows_or_cut_as_fineweb_edu_does(saved, tmp_path):
     alone = saved(tmp_path, "bert")
     first, second = (alone(f"[CLS] {part} [SEP]").logits.item() for part in ("a b c d e f", "g h"))
     rows, options = [{"text": "a b c d e f g h"}], {"checkpoint": str(tmp_path), "max_length": 8}
@@ -76,14 +38,14 @@ def test_a_long_text_is_averaged_over_windows_or_cut_as_fineweb_edu_does(tmp_pat
     assert values("score", rows, "score", **options, preset="fineweb_edu") == close([first])
 
 
-def test_a_pair_is_scored_as_two_segments(tmp_path):
+def test_a_pair_is_scored_as_two_segments(saved, tmp_path):
     alone = saved(tmp_path, "bert")
     expected = alone("[CLS] a b [SEP] c [SEP]", token_type_ids=[0, 0, 0, 0, 1, 1]).logits.item()
     found = values("score", [{"q": "a b", "r": "c"}], "score", checkpoint=str(tmp_path), column="q", response="r")
     assert found == close([expected])
 
 
-def test_a_reward_model_reads_its_chat_template_and_never_half_an_answer(tmp_path):
+def test_a_reward_model_reads_its_chat_template_and_never_half_an_answer(saved, tmp_path):
     alone = saved(tmp_path, "reward", chat=True)
     chats = [CHAT, [CHAT[0], {"role": "assistant", "content": "[PAD]"}], CHAT * 3]
     step = {"text.score": {"checkpoint": str(tmp_path), "column": "messages", "max_length": 8}}
@@ -93,7 +55,7 @@ def test_a_reward_model_reads_its_chat_template_and_never_half_an_answer(tmp_pat
     assert [(r["status"], r["reason"].split(":")[0]) for r in done.rejects] == [("failed", "too_long")]
 
 
-def test_qurating_averages_raw_scores_over_512_token_chunks_with_no_special_tokens(tmp_path):
+def test_qurating_averages_raw_scores_over_512_token_chunks_with_no_special_tokens(saved, tmp_path):
     alone = saved(tmp_path, "reward", labels=4)
     expected = (512 * alone("a b " * 256).logits[0] + 3 * alone("c d e").logits[0]) / 515
     step = {"text.score": {"preset": "qurating", "checkpoint": str(tmp_path), "min": "preset"}}
@@ -106,7 +68,7 @@ def test_qurating_averages_raw_scores_over_512_token_chunks_with_no_special_toke
     )
 
 
-def test_deita_is_the_expected_digit_after_the_template_in_the_models_card(tmp_path):
+def test_deita_is_the_expected_digit_after_the_template_in_the_models_card(saved, tmp_path):
     alone = saved(tmp_path, "causal")
     (tmp_path / "README.md").write_text('    quality_template = ("Q {instruction} \\nA {output} ")\n')
 
@@ -119,7 +81,7 @@ def test_deita_is_the_expected_digit_after_the_template_in_the_models_card(tmp_p
     assert found == close([first, (first + second) / 2])
 
 
-def test_a_checkpoint_with_no_trained_head_is_refused(tmp_path):
+def test_a_checkpoint_with_no_trained_head_is_refused(saved, tmp_path):
     saved(tmp_path, "causal")
     with pytest.raises(dataprep.DataprepError, match="scores would be random"):
         dataprep.apply({"text.score": {"checkpoint": str(tmp_path)}}, [{"text": "a"}])
@@ -147,12 +109,11 @@ def test_a_missing_extra_is_named_with_its_install_command(monkeypatch):
 
 
 def loss(alone, given, predicted):
-    labels = [-100] * len(given.split()) + [WORDS.index(word) for word in predicted.split()]
-    return alone(f"{given} {predicted}", labels=labels).loss.item()
+    return alone(predicted, given).loss.item()
 
 
 @pytest.mark.parametrize("kind", ["causal", "gpt2"])
-def test_perplexity_predicts_every_token_once(tmp_path, kind):
+def test_perplexity_predicts_every_token_once(saved, tmp_path, kind):
     alone = saved(tmp_path, kind)
     rows = [{"text": "c"}, {"text": "a b c d e f g h a b"}, {"text": " "}]
     done = dataprep.apply({"text.perplexity": {"checkpoint": str(tmp_path), "max_length": 8}}, rows, max_failed=1)
@@ -162,7 +123,7 @@ def test_perplexity_predicts_every_token_once(tmp_path, kind):
     check_operator({"text.perplexity": {"checkpoint": str(tmp_path)}}, rows[:2])
 
 
-def test_ifd_is_the_ratio_of_perplexities_with_and_without_the_instruction(tmp_path):
+def test_ifd_is_the_ratio_of_perplexities_with_and_without_the_instruction(saved, tmp_path):
     alone = saved(tmp_path, "causal")
     expected = close([math.exp(loss(alone, "<s> a b", "c d e")) / math.exp(loss(alone, "<s>", "c d e"))])
     assert values("ifd", [{"messages": CHAT}], "ifd", checkpoint=str(tmp_path)) == expected
@@ -171,7 +132,7 @@ def test_ifd_is_the_ratio_of_perplexities_with_and_without_the_instruction(tmp_p
     )
 
 
-def test_tokens_include_the_chat_template_and_the_reasoning(tmp_path):
+def test_tokens_include_the_chat_template_and_the_reasoning(saved, tmp_path):
     saved(tmp_path, "causal", chat=True)
     thought = [CHAT[0], CHAT[1] | {"reasoning": "f g"}]
     rows = [{"text": "a b c"}, {"text": CHAT}, {"text": thought}, {"text": "a"}]
@@ -185,7 +146,7 @@ def test_a_folder_with_no_tokenizer_is_named(tmp_path):
         dataprep.apply({"text.tokens": {"checkpoint": str(tmp_path)}}, [{"text": "a"}])
 
 
-def test_new_weights_in_the_same_folder_are_scored_again(project):
+def test_new_weights_in_the_same_folder_are_scored_again(saved, project):
     project.write("in.jsonl", [{"text": "a b"}])
     step = {"text.score": {"checkpoint": "scorer"}}
     spec = project.write("spec.yaml", {"input": "in.jsonl", "steps": [step], "output": "out.jsonl"})

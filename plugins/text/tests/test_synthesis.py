@@ -123,6 +123,26 @@ def test_a_tool_dialogue_with_no_call_is_dropped_and_a_broken_tool_costs_nothing
     assert (reasons(done), requests) == (["bad_tool"], [])
 
 
+@pytest.mark.parametrize(
+    ("operator", "row"),
+    [
+        ("instruct", {"topic": "tea"}),
+        ("evolve", {"instruction": "Name a fruit."}),
+        ("dialogue", {"topic": "tea"}),
+        ("tool_dialogue", {"tools": [WEATHER]}),
+    ],
+)
+def test_a_reply_that_quotes_the_prompt_is_no_training_data(operator, row):
+    follow = writer()
+
+    def reply(prompt):
+        key = next((key for key in ("request", "message") if f'"{key}"' in prompt), None)
+        return {key: f"Sure! {prompt[:90]}"} if key else follow(prompt)
+
+    done, _ = applied(operator, row, reply)
+    assert (done.rows, set(reasons(done))) == ([], {"echoed_prompt"})
+
+
 def call(arguments, name="weather", **more):
     return {"role": "assistant", "tool_calls": [{"function": {"name": name, "arguments": arguments}} | more]}
 

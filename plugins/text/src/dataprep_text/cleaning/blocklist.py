@@ -52,6 +52,8 @@ class Blocklist(Check):
     def preflight(self) -> None:
         if not (self._patterns + self._entries):
             raise DataprepError("the list is empty")
+        if self.match == "domains" and (spaced := next((entry for entry in self._entries if " " in entry), None)):
+            raise DataprepError(f"`{spaced}` is no domain. Put one on each line, and nothing else")
 
     @cached_property
     def _entries(self) -> list[str]:

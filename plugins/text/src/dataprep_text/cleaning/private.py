@@ -60,7 +60,7 @@ class Pattern(NamedTuple):
     cues: str
     """Every match has one of these, in lower case. Searching for them all at once spares most texts the pattern."""
     pattern: str
-    """What is replaced is its first group if it has one, and else all of it."""
+    """What is replaced is the group that matched if it has any, and else all of it."""
     holds: Callable[[str], bool] = bool
 
 
@@ -92,8 +92,12 @@ PATTERNS = (
     ),
     Pattern("secret", "@", r"://[^\s:/@]{0,100}:([^\s/]{1,200})@"),
     Pattern("secret", "bearer basic", r"\b(?:Bearer|Authorization: Basic) ([\w.~+/=-]{16,})", _is_not_a_name),
-    Pattern("secret", "passw secret token key", rf"{_ASSIGNED}[\"']([^\s\"']{{6,}}+)[\"']", _is_not_a_name),
-    Pattern("secret", "passw secret token key", rf"{_ASSIGNED}({_UNQUOTED})(?![(\[]|\.\w)", _is_not_a_name),
+    Pattern(
+        "secret",
+        "passw secret token apikey _key -key",
+        rf"{_ASSIGNED}(?:[\"']([^\s\"']{{6,}}+)[\"']|({_UNQUOTED})(?![(\[]|\.\w))",
+        _is_not_a_name,
+    ),
     Pattern(
         "email",
         "@",
@@ -177,8 +181,8 @@ class Finder:
             stretches = numbers if pattern.cues == _NUMBER else [] if cues.isdisjoint(wanted) else [(0, len(text))]
             for start, end in stretches:
                 for match in compiled.finditer(text, start, end):
-                    if pattern.holds(match[compiled.groups]):
-                        yield *match.span(compiled.groups), pattern.kind
+                    if pattern.holds(match[match.lastindex or 0]):
+                        yield *match.span(match.lastindex or 0), pattern.kind
 
 
 def _around_numbers(text: str) -> list[tuple[int, int]]:

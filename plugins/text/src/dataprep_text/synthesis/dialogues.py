@@ -28,6 +28,7 @@ from dataprep.chat import tools_of
 from dataprep.sampling import draw_each
 from dataprep.shapes import TEXT, one_of, record, several
 from dataprep.words import token_f1, words
+from dataprep_text.synthesis.echoes import echoes
 from dataprep_text.synthesis.toolcalls import check_schemas, parameters_of
 
 INTENTS = [
@@ -58,6 +59,13 @@ def repeats(messages: list[Message]) -> bool:
     """True if the last turn is blank, or nearly the same as an earlier turn of either speaker."""
     *earlier, last = (words(message["content"]) for message in messages if message["role"] != "tool")
     return not last or any(token_f1(last, turn) >= REPEAT_F1 for turn in earlier)
+
+
+async def user_speaks(prompt: str, wording: Prompt, messages: list[Message], sample: int, ctx: Context) -> str | None:
+    """Add the user's next turn, and return its flaw if it has one."""
+    said = (await ctx.model.ask(prompt, Said, sample=sample)).message.strip()
+    messages.append({"role": "user", "content": said})
+    return "echoed_prompt" if echoes(said, wording.source) else "repeated_turn" if repeats(messages) else None
 
 
 class _Conversations(Generator):
@@ -101,10 +109,8 @@ class Dialogue(_Conversations):
             messages.append({"role": "system", "content": self.system(row)})
         for point in outline["points"]:
             prompt = self.prompt(row, **aim, point=point, transcript=transcript(messages[bool(self.system) :]))
-            said = await ctx.model.ask(prompt, Said, sample=sample)
-            messages.append({"role": "user", "content": said.message.strip()})
-            if repeats(messages):
-                return "repeated_turn"
+            if flaw := await user_speaks(prompt, self.prompt, messages, sample, ctx):
+                return flaw
             messages.append({"role": "assistant", "content": await ctx.model.ask(messages, sample=sample)})
             if repeats(messages):
                 return "repeated_turn"
@@ -135,10 +141,8 @@ class ToolDialogue(_Conversations):
         for turn in range(self.turns):
             wanted = order[(sample * self.turns + turn) % len(order)]["name"]
             prompt = self.prompt(row, offered=offered, wanted=wanted, transcript=transcript(messages))
-            said = await ctx.model.ask(prompt, Said, sample=sample)
-            messages.append({"role": "user", "content": said.message.strip()})
-            if repeats(messages):
-                return "repeated_turn"
+            if flaw := await user_speaks(prompt, self.prompt, messages, sample, ctx):
+                return flaw
             if flaw := await self.respond(row, messages, offered, schemas, sample, ctx):
                 return flaw
         return None if any("tool_calls" in message for message in messages) else "no_tool_call"

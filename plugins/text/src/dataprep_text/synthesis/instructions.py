@@ -14,6 +14,7 @@ from dataprep import Context, Drop, Fail, Generator, ModelName, Prompt, ReadsTex
 from dataprep.sampling import draw_each
 from dataprep.shapes import TEXT, record, several
 from dataprep.words import words
+from dataprep_text.synthesis.echoes import echoes
 
 TASKS = [
     "a question about how or why something works",
@@ -102,8 +103,9 @@ class Instruct(Generator):
         }
         request = (await ctx.model.ask(self.prompt(row, **about), Written, sample=sample)).request.strip()
         made = row | {self.output: request, self.about: about}
-        echoes = [[], words(about["task"]), words(" ".join(path)), *map(words, path)]
-        return Drop("echoed_prompt", row=made) if words(request) in echoes else made
+        given = [[], words(about["task"]), words(" ".join(path)), *map(words, path)]
+        echoed = words(request) in given or echoes(request, self.prompt.source)
+        return Drop("echoed_prompt", row=made) if echoed else made
 
 
 class Evolve(Generator):
@@ -155,7 +157,7 @@ class Evolve(Generator):
         if words(rewrite) in [[], *map(words, lineage)]:
             return "unchanged"
         echoed = any(words(rewrite) == words(method) for method in self.methods.values())
-        if echoed or (_TAG.search(rewrite) and not _TAG.search(lineage[0])):
+        if echoed or echoes(rewrite, self.prompt.source) or (_TAG.search(rewrite) and not _TAG.search(lineage[0])):
             return "echoed_prompt"
         if not self.verify:
             return None

@@ -1,4 +1,7 @@
-"""The model scorers beside transformers' own way of doing the same: python scorers.py DATA"""
+"""The model scorers beside transformers' own way of doing the same.
+
+python -m benchmarks.text.scorers DATA
+"""
 
 import gzip
 import json
