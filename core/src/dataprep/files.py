@@ -109,7 +109,7 @@ def compressed(file: IO[bytes], compression: str | None) -> AbstractContextManag
     if compression == "gzip":
         from isal import igzip
 
-        return cast("IO[bytes]", igzip.IGzipFile("", "wb", 3, file, mtime=0))
+        return cast("IO[bytes]", igzip.IGzipFile("", "wb", 3, file, mtime=0))  # type: ignore[no-untyped-call]
     if compression:
         import fsspec.compression
 

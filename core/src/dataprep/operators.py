@@ -35,7 +35,10 @@ class Operator(Options):
     operator_name: ClassVar[str] = ""
     """The name after the plugin's prefix. By default the class's name in snake case."""
     batch_rows: ClassVar[int | None] = None
-    """Set it when a row takes a millisecond or more: batches this small are spread over the workers."""
+    """Set it when a row may take a millisecond or more: batches this small are spread over the workers.
+
+    A `Batch` never gets more. For other shapes it is the first batch's size, and later ones follow the time taken.
+    """
     solo: ClassVar[bool] = False
     """Run in one place only, because `start` loads a large model or takes a GPU."""
     seeded: ClassVar[bool] = False

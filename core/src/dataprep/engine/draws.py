@@ -66,7 +66,7 @@ def _handovers(plan: Plan) -> list[int]:
     """The steps whose model needs a device that another model of the same stage holds."""
     numbers, held = [], set[str]()
     for number, step in enumerate(plan.all_steps):
-        if any(plan.models[new].devices() & plan.models[old].devices() for new in step.models for old in held - {new}):
+        if any(plan.models[new].clashes_with(plan.models[old]) for new in step.models for old in held - {new}):
             numbers.append(number)
             held = set()
         held = set() if isinstance(step.operator, Dataset) else held | step.models

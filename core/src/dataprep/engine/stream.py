@@ -29,6 +29,8 @@ BYTES_IN_FLIGHT = 128 << 20
 ROWS_PER_SLOT = 4
 """Rows at work in a model step for each request slot, so that a slot never waits for a row."""
 BATCH_ROWS = 1024
+BATCH_SECONDS = 0.2
+"""Long enough to hide the cost of sending rows to a worker, and short enough to keep all workers level."""
 SAMPLE_ROWS, SAMPLE_FAILED = 500, 0.9
 """A model step aborts early when this share of its first rows failed, counted once all of them are done."""
 
@@ -54,6 +56,7 @@ class _Lane:
     span: slice
     steps: list[Step]
     rows: int
+    most_rows: int
     slots: int
     waiting: deque[tuple[_Open, Item]] = field(default_factory=deque)
     room: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(0))
@@ -62,6 +65,10 @@ class _Lane:
     entered: int = 0
     sample: list[bool] = field(default_factory=list)
     starting: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    def took(self, rows: int, seconds: float) -> None:
+        """Size the next batch by how long this one took."""
+        self.rows = max(1, min(int(rows * BATCH_SECONDS / (seconds + 1e-6)), 2 * self.rows, self.most_rows))
 
 
 class Stream:
@@ -93,11 +100,16 @@ class Stream:
             numbers, steps = zip(*group, strict=True)
             first, span = steps[0], slice(numbers[0], numbers[-1] + 1)
             rows = min(step.operator.batch_rows or BATCH_ROWS for step in steps)
+            # A per-batch method may count on its `batch_rows`, for memory.
+            most = min(
+                (s.operator.batch_rows or BATCH_ROWS for s in steps if isinstance(s.operator, Batch)),
+                default=BATCH_ROWS,
+            )
             slots = 2 * (self._executor.solo_workers if first.operator.solo else self._executor.workers)
             if first.in_driver and not isinstance(first.operator, Batch):
                 ceilings = [self._models[name].backend.concurrency for name in first.models]
                 rows, slots = 1, ROWS_PER_SLOT * max([slots, *ceilings])
-            lanes.append(_Lane(span, list(steps), rows, slots))
+            lanes.append(_Lane(span, list(steps), rows, most, slots))
         return lanes
 
     @property
@@ -225,9 +237,11 @@ class Stream:
                 raise self._models.halted
             else:
                 solo = step.id if step.operator.solo else None
-                out, journal = await self._executor.call(
+                out, journal, seconds = await self._executor.call(
                     tasks.advance, self._job, self._number, lane.span, items, solo=solo
                 )
+                if not solo:
+                    lane.took(len(items), seconds)
         except (Stopped, Deferred) as reason:
             self._set_aside(part, reason)
             return []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import pickle
+import time
 from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -147,9 +148,11 @@ def _show(step: str, items: list[Item], journal: Journal) -> None:
     journal.shown += [(step, msgspec.structs.replace(item)) for item in items]
 
 
-def advance(job: Job, number: int, span: slice, items: list[Item]) -> tuple[list[Item], Journal]:
-    journal = Journal()
-    return finish(run_steps(job, job.stages[number].steps[span], items, journal, job.services)), journal
+def advance(job: Job, number: int, span: slice, items: list[Item]) -> tuple[list[Item], Journal, float]:
+    """The rows that go on, what became of the others, and the seconds that it took."""
+    journal, began = Journal(), time.monotonic()
+    items = finish(run_steps(job, job.stages[number].steps[span], items, journal, job.services))
+    return items, journal, time.monotonic() - began
 
 
 async def seal(job: Job, number: int, items: list[Item], journal: Journal, services: Services) -> Sealed:

@@ -139,6 +139,13 @@ class Backend(Options):
         """The GPUs that the model takes for itself. Models that share one are run in separate stages."""
         return frozenset()
 
+    def shared_devices(self) -> frozenset[str]:
+        """The GPUs that the model uses, with room left for others that share."""
+        return frozenset()
+
+    def clashes_with(self, other: Backend) -> bool:
+        return any(a.devices() & (b.devices() | b.shared_devices()) for a, b in ((self, other), (other, self)))
+
     def batch_service(self) -> BatchService | None:
         """Where chat requests go instead of to `chat`, if anywhere."""
         return None

@@ -21,6 +21,8 @@ _BLOCK = re.compile(
     r"(?P<fence>`{3,})(?P<language>[\w+#-]*)[^\n`]*\n(?P<code>.*?)^[ \t]*(?P=fence)`*[ \t\r]*$",
     re.DOTALL | re.MULTILINE,
 )
+_LOOSE_BLOCK = re.compile(r"```(?P<language>[\w+#-]*)[ \t\r]*\s(?P<code>.*?)```", re.DOTALL)
+"""Closed on the code's last line, which may also be its first."""
 
 
 class Reply(BaseModel):
@@ -141,9 +143,12 @@ def code_block(text: str, *languages: str) -> str | None:
 
 
 def code_blocks(text: str, *languages: str) -> list[str]:
-    """Every closed code fence in one of these languages, or else every one that names no language."""
-    blocks = [
-        (found["language"].lower(), textwrap.dedent(found["code"]).strip("\r\n")) for found in _BLOCK.finditer(text)
-    ]
+    r"""Every closed code fence in one of these languages, or else every one that names no language.
+
+    >>> code_blocks("```sql\nSELECT 1;``` or ```sql SELECT 2```", "sql")
+    ['SELECT 1;', 'SELECT 2']
+    """
+    fences = list(_BLOCK.finditer(text)) or _LOOSE_BLOCK.finditer(text)
+    blocks = [(found["language"].lower(), textwrap.dedent(found["code"]).strip("\r\n")) for found in fences]
     named = [code for language, code in blocks if language in languages]
     return named or [code for language, code in blocks if not language]
