@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import os
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import Field, PositiveInt, ValidationInfo, field_validator
 
 from dataprep import Backend, Embedded, Executor, RawReply, Request, base_folder, file_stamps, in_thread
+from dataprep_local.devices import free_gpu
 
 if TYPE_CHECKING:
     from dataprep_local.generation import Generation
@@ -42,6 +44,12 @@ class Local(Backend):
     def identity(self) -> dict[str, Any]:
         return super().identity() | {"revision": self.revision or file_stamps(self.model) or None, "dtype": self.dtype}
 
+    def shared_devices(self) -> frozenset[str]:
+        kind, _, number = self.device.partition(":")
+        visible, index = os.environ.get("CUDA_VISIBLE_DEVICES"), int(number or 0)
+        names = [str(index)] if visible is None else visible.split(",")[index : index + 1]
+        return frozenset(f"cuda:{name.strip()}" for name in names if kind in ("auto", "cuda"))
+
     @cached_property
     def _loading(self) -> asyncio.Future[Generation]:
         def load() -> Generation:
@@ -62,9 +70,17 @@ class Local(Backend):
         from dataprep_local.encoder import encode
 
         executor: Executor = self.__dict__["_executor"]
+        self.__dict__["_embedded"] = True
         return await executor.call(encode, self.model, self.revision, self.device, self.dtype, texts, solo=self.model)
 
     async def close(self) -> None:
         loading = self.__dict__.pop("_loading", None)
         if loading and loading.done() and not loading.exception():
             await in_thread(loading.result().close)
+            await in_thread(free_gpu)
+        if self.__dict__.pop("_embedded", False):
+            from dataprep_local.encoder import release
+
+            executor: Executor = self.__dict__["_executor"]
+            holders = (executor.call(release, solo=self.model) for _ in range(executor.solo_workers))
+            await asyncio.gather(*holders, return_exceptions=True)

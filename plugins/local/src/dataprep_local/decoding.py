@@ -10,8 +10,15 @@ from typing import Any
 import torch
 from transformers.cache_utils import Cache, DynamicCache, DynamicLayer
 
-GROWTH = 256
+from dataprep_local.cpu import speed_up
+
+GROWTH = 64
 REMEMBERED_PROMPTS = 4
+
+
+def _width(lengths: list[int]) -> int:
+    """Room for the longest text and its next token."""
+    return (max(lengths) // GROWTH + 1) * GROWTH
 
 
 class _Slots(DynamicLayer):
@@ -22,21 +29,21 @@ class _Slots(DynamicLayer):
         self.batch = batch
         self.stored: list[torch.Tensor] = []
 
-    def reserve(self, like: list[torch.Tensor], slots: int, length: int) -> None:
+    def fit(self, like: list[torch.Tensor], slots: int, width: int) -> None:
+        """No wider than needed, since attention is fastest when it reads the whole of a contiguous block."""
         old = self.stored or [tensor[:0, :, :0] for tensor in like]
-        if slots > old[0].shape[0] or length > old[0].shape[2]:
-            slots = max(old[0].shape[0], min(2 * slots, self.batch.capacity))
-            length = max(old[0].shape[2], -(-length // GROWTH) * GROWTH)
-            self.stored = [tensor.new_zeros(slots, tensor.shape[1], length, tensor.shape[3]) for tensor in old]
+        if slots > old[0].shape[0] or width != old[0].shape[2]:
+            slots = min(2 * slots, self.batch.capacity)
+            self.stored = [tensor.new_zeros(slots, tensor.shape[1], width, tensor.shape[3]) for tensor in old]
             for new, tensor in zip(self.stored, old, strict=True):
-                new[: tensor.shape[0], :, : tensor.shape[2]] = tensor
+                new[: tensor.shape[0], :, : tensor.shape[2]] = tensor[:slots, :, :width]
 
     def update(self, key_states: torch.Tensor, value_states: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
-        rows, length = len(self.batch.lengths), self.get_seq_length() + 1
-        self.reserve([key_states, value_states], rows, length)
+        rows = len(self.batch.lengths)
+        self.fit([key_states, value_states], rows, _width(self.batch.lengths))
         for stored, new in zip(self.stored, (key_states, value_states), strict=True):
             stored[self.batch.rows, :, self.batch.positions] = new[:, :, 0]
-        return tuple(stored[:rows, :, :length] for stored in self.stored)
+        return tuple(stored[:rows] for stored in self.stored)
 
     def get_seq_length(self) -> int:
         return max(self.batch.lengths)
@@ -62,7 +69,7 @@ class Batch:
         self._prompts.appendleft((prompt, cache))
         slot = len(self.lengths)
         for layer, (keys, values, *_) in zip(self._layers, cache, strict=True):
-            layer.reserve([keys, values], slot + 1, len(prompt))
+            layer.fit([keys, values], slot + 1, _width([*self.lengths, len(prompt)]))
             layer.stored[0][slot, :, : len(prompt)], layer.stored[1][slot, :, : len(prompt)] = keys[0], values[0]
         self.lengths.append(len(prompt))
         return logits[0]
@@ -70,7 +77,7 @@ class Batch:
     def step(self, tokens: list[int]) -> torch.Tensor:
         device = self.model.device
         self.rows, self.positions = torch.arange(len(tokens), device=device), torch.tensor(self.lengths, device=device)
-        hidden = torch.arange(max(self.lengths) + 1, device=device) > self.positions[:, None]
+        hidden = torch.arange(_width(self.lengths), device=device) > self.positions[:, None]
         mask = hidden.to(self.model.dtype)[:, None, None] * torch.finfo(self.model.dtype).min
         inputs = {"attention_mask": mask, "position_ids": self.positions[:, None]}
         logits = _forward(self.model, [[token] for token in tokens], Cache(layers=[*self._layers]), **inputs)
@@ -106,8 +113,10 @@ class Single:
 
 
 def decoder_for(model: Any, capacity: int) -> Batch | Single:
-    plain = all(type(layer) is DynamicLayer for layer in DynamicCache(config=model.config).layers)
-    return Batch(model, capacity) if plain else Single(model)
+    if any(type(layer) is not DynamicLayer for layer in DynamicCache(config=model.config).layers):
+        return Single(model)
+    speed_up(model)
+    return Batch(model, capacity)
 
 
 def _forward(model: Any, tokens: list[list[int]], cache: Cache, **inputs: torch.Tensor) -> torch.Tensor:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import os
+import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -12,6 +15,9 @@ from dataprep import DataprepError
 if TYPE_CHECKING:
     import torch
 
+_LOADING = threading.RLock()
+"""While it builds a model, transformers changes torch's default type and initialisers for the whole process."""
+
 
 def choose(device: str = "auto", dtype: str = "auto") -> tuple[torch.device, torch.dtype]:
     """The best device, with bfloat16 wherever the hardware computes in it."""
@@ -20,6 +26,8 @@ def choose(device: str = "auto", dtype: str = "auto") -> tuple[torch.device, tor
     if device == "auto":
         device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
     place = torch.device(device)
+    if place.type != "cpu" and (place.index or 0) >= (count := getattr(torch, place.type).device_count()):
+        raise DataprepError(f"`device: {device}` is not there: torch {torch.__version__} finds {count} such devices.")
     if dtype != "auto":
         return place, getattr(torch, dtype)
     if place.type == "cuda":
@@ -30,13 +38,28 @@ def choose(device: str = "auto", dtype: str = "auto") -> tuple[torch.device, tor
 
 @contextmanager
 def loading(model: str) -> Iterator[None]:
-    """Around the loading of a Hugging Face model: no telemetry, no progress bars, and one clear error."""
+    """Around the loading of a Hugging Face model: one at a time, no telemetry or progress bars, and one clear error."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    import transformers
+    with _LOADING:
+        import transformers
 
-    transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    try:
-        yield
-    except (OSError, ValueError, RuntimeError) as error:
-        raise DataprepError(f"cannot load the model {model}: {str(error).strip().splitlines()[0]}") from error
+        transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+        transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+        try:
+            yield
+        except (OSError, ValueError, RuntimeError, ImportError) as error:
+            cause = str(error).strip().partition("\n")[0]
+            raise DataprepError(f"cannot load the model {model}: {cause}") from error
+
+
+def uses_gpu() -> bool:
+    """Whether this process has started CUDA."""
+    cuda = getattr(sys.modules.get("torch"), "cuda", None)
+    return bool(cuda and cuda.is_initialized())
+
+
+def free_gpu() -> None:
+    """torch keeps the memory of models that are gone, where a server that starts next would need it."""
+    if uses_gpu():
+        gc.collect()
+        sys.modules["torch"].cuda.empty_cache()

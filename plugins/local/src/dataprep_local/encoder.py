@@ -7,14 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from dataprep import Embedded
-from dataprep_local.devices import choose, loading
+from dataprep import Embedded, digest, file_stamps
+from dataprep_local.devices import choose, free_gpu, loading, uses_gpu
 
 BATCH_TOKENS = {"cpu": 2048, "mps": 16384, "cuda": 32768}
+LONGEST_TOKEN = 100
+"""In characters. The end of a text that is surely past the model's limit is not worth tokenising."""
 
 
 @lru_cache(maxsize=2)
-def _load(name: str, revision: str | None, device: str, dtype: str) -> Any:
+def _load(name: str, revision: str | None, device: str, dtype: str, files: str) -> Any:
     with loading(name):
         from sentence_transformers import SentenceTransformer
 
@@ -22,16 +24,25 @@ def _load(name: str, revision: str | None, device: str, dtype: str) -> Any:
         return SentenceTransformer(name, revision=revision, device=str(place), model_kwargs={"dtype": precision})
 
 
+def release() -> None:
+    """An encoder on the CPU stays loaded for a program's next run."""
+    if uses_gpu():
+        _load.cache_clear()
+        free_gpu()
+
+
 def encode(name: str, revision: str | None, device: str, dtype: str, texts: list[str]) -> Embedded:
-    model = _load(name, revision, device, dtype)
+    model = _load(name, revision, device, dtype, digest(file_stamps(name)))
     limit = model.max_seq_length
-    lengths = [len(ids) for ids in model.tokenizer(texts, truncation=True, max_length=limit + 1)["input_ids"]]
+    starts = [text[: limit * LONGEST_TOKEN] for text in texts]
+    lengths = [len(ids) for ids in model.tokenizer(starts, truncation=True, max_length=limit + 1)["input_ids"]]
     order, parts = np.argsort(lengths)[::-1], []
     start = 0
     while start < len(order):
-        rows = max(1, BATCH_TOKENS[model.device.type] // lengths[order[start]])
-        parts.append(model.encode([texts[index] for index in order[start : start + rows]], batch_size=rows))
+        rows = max(1, BATCH_TOKENS[model.device.type] // max(1, lengths[order[start]]))
+        parts.append(model.encode([starts[index] for index in order[start : start + rows]], batch_size=rows))
         start += rows
     vectors = np.empty((len(texts), parts[0].shape[1]), np.float32)
     vectors[order] = np.concatenate(parts)
-    return Embedded(vectors, sum(min(length, limit) for length in lengths), [length > limit for length in lengths])
+    cut = [length > limit or len(text) > limit * LONGEST_TOKEN for length, text in zip(lengths, texts, strict=True)]
+    return Embedded(vectors, sum(min(length, limit) for length in lengths), cut)

@@ -66,15 +66,20 @@ class Generation:
         self._closed = True
         self._requests.put(None)
         self._thread.join()
+        del self._model, self._decoder
 
     @torch.inference_mode()
     def _serve(self) -> None:
         while not self._closed:
-            if not self._writing or (len(self._writing) < self._decoder.capacity and not self._requests.empty()):
-                if (entry := self._requests.get()) and entry[1].set_running_or_notify_cancel():
+            try:
+                if self._writing and (len(self._writing) == self._decoder.capacity or self._requests.empty()):
+                    self._step()
+                elif (entry := self._requests.get()) and entry[1].set_running_or_notify_cancel():
                     self._admit(*entry)
-            else:
-                self._step()
+            except Exception as error:
+                while self._writing:
+                    last = self._remove(len(self._writing) - 1)
+                    last.future.set_exception(DataprepError(f"the local model failed: {error}"))
 
     def _admit(self, request: Request, future: Future[RawReply]) -> None:
         try:
@@ -87,12 +92,7 @@ class Generation:
         self._advance(len(self._writing) - 1, logits)
 
     def _step(self) -> None:
-        try:
-            logits = self._decoder.step([writing.tokens[-1] for writing in self._writing])
-        except Exception as error:
-            while self._writing:
-                self._remove(0).future.set_exception(DataprepError(f"the local model failed: {error}"))
-            return
+        logits = self._decoder.step([writing.tokens[-1] for writing in self._writing])
         for slot in reversed(range(len(self._writing))):
             self._advance(slot, logits[slot])
 
@@ -145,7 +145,8 @@ class Generation:
         if writing.grammar and not whole:
             whole = not writing.grammar.consume_token(token) or writing.grammar.is_stopped()
         if whole or len(writing.tokens) >= writing.limit:
-            text = self._tokenizer.decode(writing.tokens[:-1] if token in self._ends else writing.tokens)
+            written = writing.tokens[:-1] if token in self._ends else writing.tokens
+            text = self._tokenizer.decode(written, clean_up_tokenization_spaces=False)
             counts = {"input_tokens": len(writing.prompt), "output_tokens": len(writing.tokens)}
             self._remove(slot).future.set_result(
                 RawReply(text, None, None, None, "stop" if whole else "length", **counts)
@@ -158,6 +159,8 @@ class Generation:
 
 
 def _choose(writing: _Writing, logits: np.ndarray) -> int:
+    if not np.isfinite(logits.max()):
+        raise ValueError("its numbers overflowed. Set `dtype: float32`.")
     if writing.grammar:
         allowed = np.unpackbits(np.frombuffer(writing.grammar.compute_bitmask(), np.uint8), bitorder="little")
         logits = np.where(allowed[: len(logits)], logits, -np.inf)
