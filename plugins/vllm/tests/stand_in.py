@@ -13,7 +13,9 @@ from aiohttp import web
 def main():
     model, gpus, folder = sys.argv[2], os.environ["CUDA_VISIBLE_DEVICES"], os.environ["STAND_IN_FOLDER"]
     worker = subprocess.Popen(["sleep", "300"])
-    settings = {name: os.environ[name] for name in ("VLLM_NO_USAGE_STATS", "VLLM_API_KEY")}
+    settings = {
+        name: os.environ[name] for name in ("VLLM_NO_USAGE_STATS", "VLLM_API_KEY", "VLLM_ENGINE_READY_TIMEOUT_S")
+    }
     with open(f"{folder}/started.jsonl", "a") as log:
         print(json.dumps({"args": sys.argv[1:], "gpus": gpus, "pids": [os.getpid(), worker.pid]} | settings), file=log)
     for gpu in gpus.split(","):
@@ -37,7 +39,10 @@ def main():
         return web.json_response({"choices": [{"message": {"content": f"{model}({prompt})"}, "finish_reason": "stop"}]})
 
     async def embed(request):
-        texts = (await request.json())["input"]
+        body = await request.json()
+        texts = body["input"]
+        if body.get("truncate_prompt_tokens") is None and max(map(len, texts)) > 512:
+            return web.json_response({"error": {"message": "maximum context length is 512 tokens"}}, status=400)
         return web.json_response({"data": [{"index": n, "embedding": [3, 4]} for n in range(len(texts))]})
 
     app = web.Application()

@@ -68,6 +68,7 @@ def test_the_server_starts_on_first_use_with_its_flags_and_is_stopped(project, s
         *("--disable-uvicorn-access-log", "--quantization=fp8", "--host", "127.0.0.1", "--port"),
     ]
     assert (server["gpus"], server["VLLM_NO_USAGE_STATS"]) == ("4,5,6,7", "1")
+    assert server["VLLM_ENGINE_READY_TIMEOUT_S"] == "3600"
     soon(lambda: all_gone(started()))
 
     project.dataprep("run", "spec.yaml", "--run-dir", "another")
@@ -83,6 +84,11 @@ def test_models_on_one_gpu_take_turns(project, started):
     assert [server["args"][1] for server in started()] == ["A", "B", "A", "E"]
     assert "--runner=pooling" in started()[-1]["args"]
     assert [step["id"] for step in project.summary["steps"]] == ["s0", "s1", "s2", "embed"]
+
+
+def test_a_text_past_the_encoders_limit_is_cut(project, started):
+    project.run(spec_for(project, ["short", "long " * 200], [{"embed": {"column": "q"}}], embedder={"model": "E"}))
+    assert [len(row["embedding"]) for row in project.read("out.jsonl")] == [2, 2]
 
 
 def test_models_on_their_own_gpus_run_together(project, started):

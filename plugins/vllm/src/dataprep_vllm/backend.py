@@ -28,9 +28,15 @@ FLAGS = (
 
 class _Connection(OpenAI):
     secret: str = Field(repr=False)
+    cuts: bool
 
     def key(self) -> str:
         return self.secret
+
+    async def embed(self, texts: list[str]) -> Embedded:
+        # Otherwise one text past the model's limit has the whole request refused.
+        body = {"model": self.model, "input": texts, "truncate_prompt_tokens": -1 if self.cuts else None}
+        return self.protocol.vectors(await self.transport.send("POST", "embeddings", body), len(texts))
 
 
 class VLLM(Backend):
@@ -101,11 +107,16 @@ class VLLM(Backend):
         return [self.model, *flags, "--disable-uvicorn-access-log", *self.args]
 
     async def open(self, executor: Executor) -> None:
-        self.__dict__["server"] = server = Server(self.arguments(), self._gpu_names())
+        self.__dict__["server"] = server = Server(self.arguments(), self._gpu_names(), self.startup_timeout)
+        # Cached vectors are not tied to `max_model_len`, so it must never decide what is embedded.
         self.__dict__["connection"] = _Connection(
-            model=self.model, base_url=f"{server.url}/v1", timeout=self.timeout, secret=server.key
+            model=self.model,
+            base_url=f"{server.url}/v1",
+            timeout=self.timeout,
+            secret=server.key,
+            cuts=not self.max_model_len,
         )
-        await server.ready(self.startup_timeout)
+        await server.ready()
 
     async def close(self) -> None:
         if connection := self.__dict__.pop("connection", None):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import math
 import os
 import re
 import secrets
@@ -28,27 +29,40 @@ def executable() -> str:
 
 
 class Server:
-    def __init__(self, arguments: list[str], gpus: list[str]) -> None:
+    def __init__(self, arguments: list[str], gpus: list[str], startup_seconds: float) -> None:
+        self._startup_seconds = startup_seconds
         with socket.create_server((HOST, 0)) as free:
             port = free.getsockname()[1]
         self.url, self.key = f"http://{HOST}:{port}", secrets.token_urlsafe()
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
         command = [executable(), "serve", *arguments, "--host", HOST, "--port", str(port)]
-        settings = {"CUDA_VISIBLE_DEVICES": ",".join(gpus), "VLLM_API_KEY": self.key, "VLLM_NO_USAGE_STATS": "1"}
+        defaults = {
+            # Its workers otherwise listen for each other on the machine's outside address.
+            "VLLM_HOST_IP": HOST,
+            # It otherwise gives up on its engines after ten minutes.
+            "VLLM_ENGINE_READY_TIMEOUT_S": str(math.ceil(startup_seconds)),
+        }
+        settings = {
+            "CUDA_VISIBLE_DEVICES": ",".join(gpus),
+            "VLLM_API_KEY": self.key,
+            "VLLM_NO_USAGE_STATS": "1",
+            # Kernels are built with the `ninja` of its environment, which need not have been activated.
+            "PATH": os.pathsep.join([os.environ.get("PATH", os.defpath), str(Path(command[0]).resolve().parent)]),
+        }
         self._guard = subprocess.Popen(
             [sys.executable, "-I", str(Path(__file__).with_name("guard.py")), *command],
             stdin=subprocess.PIPE,
             stdout=self._log,
             stderr=subprocess.STDOUT,
-            # Its workers otherwise listen for each other on the machine's outside address.
-            env={"VLLM_HOST_IP": HOST, **os.environ, **settings},
+            env={**defaults, **os.environ, **settings},
             # So that Ctrl-C lets the requests in flight finish.
             start_new_session=True,
         )
 
-    async def ready(self, seconds: float) -> None:
+    async def ready(self) -> None:
         import aiohttp
 
+        seconds = self._startup_seconds
         deadline = asyncio.get_running_loop().time() + seconds
         async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=5)) as session:
             while not (ending := self.ending()):
