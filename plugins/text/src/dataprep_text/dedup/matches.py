@@ -6,12 +6,14 @@ import pickle
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dataprep import Gathered
+
+Array: TypeAlias = NDArray[Any]
 
 
 class Matches(NamedTuple):

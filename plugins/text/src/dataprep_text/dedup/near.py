@@ -10,10 +10,7 @@ import numpy as np
 import xxhash
 
 from dataprep import Gathered, in_thread
-from dataprep_text.dedup.matches import Matches
-from dataprep_text.kernels import band_keys, ngram_hashes, signatures, word_hashes
-from dataprep_text.kernels.confirm import confirm, links
-from dataprep_text.kernels.jit import Array
+from dataprep_text.dedup.matches import Array, Matches
 
 _ROWS_PER_MAPPING = 1024
 """The file of n-grams is mapped anew for so many rows, so that its pages do not pile up in memory."""
@@ -28,6 +25,8 @@ class Sketch(NamedTuple):
 
 
 def sketch(texts: list[str], guards: list[int], ngram: int, permutations: int, threshold: float) -> Sketch:
+    from dataprep_text.kernels import band_keys, ngram_hashes, signatures, word_hashes
+
     words, seeds = word_hashes(texts), np.array(guards, np.uint64)
     for wordless in np.flatnonzero(np.diff(words.offsets) == 0):
         seeds[wordless] = xxhash.xxh3_64_intdigest(texts[wordless].strip().encode())
@@ -41,7 +40,11 @@ def sketch(texts: list[str], guards: list[int], ngram: int, permutations: int, t
 
 async def near_copies(sketches: Iterable[Sketch], existing: int, data: Gathered, threshold: float) -> Matches:
     path = data.scratch / "ngrams"
-    keys, signature_bytes, offsets = await in_thread(_join, sketches, existing + len(data), path)
+    joining = in_thread(_join, sketches, existing + len(data), path)
+    # numba loads while that thread copies.
+    from dataprep_text.kernels.confirm import confirm, links
+
+    keys, signature_bytes, offsets = await joining
     earlier, has_candidates = keys.view(np.int32), np.zeros(keys.shape[1], np.bool_)
     for first in range(0, len(keys), data.workers):
         bands = slice(first, first + data.workers)

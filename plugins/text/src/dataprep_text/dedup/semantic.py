@@ -8,16 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import xxhash
-from numpy.typing import NDArray
 
 from dataprep import Embedder, Gathered, in_thread
-from dataprep_text.dedup.matches import Matches
+from dataprep_text.dedup.matches import Array, Matches
 
-Array: TypeAlias = NDArray[Any]
 ALL_PAIRS_ROWS = 20_000
 CELLS_PER_ROW = 3
 _BLOCK = 512

@@ -21,7 +21,8 @@ class _OneDnn(torch.overrides.TorchFunctionMode):
 
 
 def speed_up(network: Any) -> None:
-    if network.device.type != "cpu" or network.dtype != torch.float32 or not torch.backends.mkldnn.is_available():
+    onednn: Any = torch.backends.mkldnn
+    if network.device.type != "cpu" or network.dtype != torch.float32 or not onednn.is_available():
         return
     # GPT-2 has its own forms of two standard layers.
     for name, layer in list(network.named_modules()):
