@@ -190,3 +190,17 @@ def test_an_operator_from_a_notebook_reaches_the_workers_with_its_cached_propert
 
     monkeypatch.setattr("dataprep.engine.feed.is_large", lambda files: True)
     assert apply(Where(), [{}], workers=2).rows[0]["process"] != os.getpid()
+
+
+class BatchSizes(Batch):
+    batch_rows = 7
+
+    def batch(self, rows, ctx):
+        return [row | {"among": len(rows)} for row in rows]
+
+
+def test_a_batch_never_gets_more_rows_than_it_asks_for_however_quick_it_is():
+    rows = [{"n": n, "text": "x" * 400} for n in range(20_000)]
+    done = apply(BatchSizes(), rows).rows
+    assert [row["n"] for row in done] == list(range(20_000))
+    assert max(row["among"] for row in done) == 7

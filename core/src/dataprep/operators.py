@@ -37,7 +37,7 @@ class Operator(Options):
     batch_rows: ClassVar[int | None] = None
     """Set it when a row may take a millisecond or more: batches this small are spread over the workers.
 
-    A `Batch` never gets more. For other shapes it is the first batch's size, and later ones follow the time taken.
+    Workers get more rows at once if they prove quick, but one call of `Batch.batch` never gets more than this.
     """
     solo: ClassVar[bool] = False
     """Run in one place only, because `start` loads a large model or takes a GPU."""

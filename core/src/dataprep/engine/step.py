@@ -146,7 +146,9 @@ class Step:
         if taken:
             await self.start(services)
         if isinstance(self.operator, Batch):
-            outcomes = await self._batches(taken, journal, services)
+            size, outcomes = self.operator.batch_rows or len(taken) or 1, []
+            for start in range(0, len(taken), size):
+                outcomes += await self._batches(taken[start : start + size], journal, services)
         else:
             outcomes = await self.each(self.method, taken, journal, services)
         return self.settle(taken, outcomes, passing, journal)
@@ -180,7 +182,7 @@ class Step:
 
     async def _batches(self, items: list[Item], journal: Journal, services: Services) -> list[Any]:
         try:
-            outcomes = list(await self.attempt(items, journal, services)) if items else []
+            outcomes = list(await self.attempt(items, journal, services))
         except Exception as error:
             fail = Fail.of(error)
             if len(items) == 1:

@@ -56,7 +56,6 @@ class _Lane:
     span: slice
     steps: list[Step]
     rows: int
-    most_rows: int
     slots: int
     waiting: deque[tuple[_Open, Item]] = field(default_factory=deque)
     room: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(0))
@@ -66,9 +65,18 @@ class _Lane:
     sample: list[bool] = field(default_factory=list)
     starting: asyncio.Lock = field(default_factory=asyncio.Lock)
 
+    @property
+    def quick(self) -> bool:
+        """Whether its rows are not worth spreading: one worker may as well take a whole partition."""
+        return self.rows >= BATCH_ROWS and not _stays_put(self.steps[0])
+
     def took(self, rows: int, seconds: float) -> None:
         """Size the next batch by how long this one took."""
-        self.rows = max(1, min(int(rows * BATCH_SECONDS / (seconds + 1e-6)), 2 * self.rows, self.most_rows))
+        self.rows = max(1, min(int(rows * BATCH_SECONDS / (seconds + 1e-6)), 2 * self.rows, BATCH_ROWS))
+
+
+def _stays_put(step: Step | None) -> bool:
+    return bool(step and (step.in_driver or step.operator.solo))
 
 
 class Stream:
@@ -93,23 +101,18 @@ class Stream:
 
     def _make_lanes(self) -> list[_Lane]:
         def kind(entry: tuple[int, Step]) -> int:
-            return entry[0] if entry[1].in_driver or entry[1].operator.solo else -1
+            return entry[0] if _stays_put(entry[1]) else -1
 
         lanes = []
         for _, group in groupby(enumerate(self._stage.steps), kind):
             numbers, steps = zip(*group, strict=True)
             first, span = steps[0], slice(numbers[0], numbers[-1] + 1)
             rows = min(step.operator.batch_rows or BATCH_ROWS for step in steps)
-            # A per-batch method may count on its `batch_rows`, for memory.
-            most = min(
-                (s.operator.batch_rows or BATCH_ROWS for s in steps if isinstance(s.operator, Batch)),
-                default=BATCH_ROWS,
-            )
             slots = 2 * (self._executor.solo_workers if first.operator.solo else self._executor.workers)
             if first.in_driver and not isinstance(first.operator, Batch):
                 ceilings = [self._models[name].backend.concurrency for name in first.models]
                 rows, slots = 1, ROWS_PER_SLOT * max([slots, *ceilings])
-            lanes.append(_Lane(span, list(steps), rows, most, slots))
+            lanes.append(_Lane(span, list(steps), rows, slots))
         return lanes
 
     @property
@@ -126,10 +129,6 @@ class Stream:
         return total
 
     async def run(self, partitions: AsyncIterator[Partition]) -> None:
-        closer = self._stage.closer
-        streams = bool(closer and (closer.in_driver or closer.operator.solo)) or any(
-            step.in_driver or step.operator.solo or step.operator.batch_rows for step in self._stage.steps
-        )
         try:
             async with asyncio.TaskGroup() as self._tasks:
                 number = 0
@@ -140,7 +139,8 @@ class Stream:
                     key = digest((self._fingerprint, self._number, number, partition.key))
                     if not self._reuse(number, key):
                         await self._loading.acquire()
-                        self._tasks.create_task((self._stream if streams else self._whole)(number, key, partition))
+                        quick = not _stays_put(self._stage.closer) and all(lane.quick for lane in self._lanes)
+                        self._tasks.create_task((self._whole if quick else self._stream)(number, key, partition))
                     number += 1
         except BaseExceptionGroup as group:
             raise group.exceptions[0] from None
