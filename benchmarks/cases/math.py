@@ -6,8 +6,12 @@ def row(number, rng):
     return {"problem": f"{prose(rng, 24)} What is {number}?", "response": worked, "answer": number + number % 2}
 
 
-def symbolic(number, rng):
+def algebra(number, rng):
     return {"response": f"\\boxed{{(x+{number})^2}}", "answer": f"x^2+{2 * number}x+{number**2 + number % 2}"}
+
+
+def symbolic(number, rng):
+    return {"response": f"\\boxed{{0, {number}.5}}", "answer": f"\\frac{{{2 * number + 1 + number % 2}}}{{2}}, 0"}
 
 
 def judge(prompt):
@@ -18,6 +22,7 @@ def judge(prompt):
 LABELS = {"rationale": "A sum.", "topic": "algebra", "difficulty": 2}
 CASES = [
     Case("math.verify", ["math.verify"], row),
+    Case("math.verify algebra", ["math.verify"], algebra, 30_000),
     Case("math.verify symbolic", ["math.verify"], symbolic, 1_000),
     Case("math.extract", [{"math.extract": {"column": "response", "output": "found"}}], row),
     Case("math.quality", [{"math.quality": {"column": "response"}}], row, 30_000),

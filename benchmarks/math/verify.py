@@ -28,17 +28,22 @@ def read(path):
         return [json.loads(line) for line in file]
 
 
-def algebra(count):
-    """Distinct pairs that only symbolic comparison can settle. Half are equal."""
+def algebra(a, b, off):
+    yield f"(x+{a})(x-{b})", f"x^2{a - b:+}x-{a * b + off}"
+    yield f"\\frac{{{a}}}{{\\sqrt{{{b}}}}}", f"\\frac{{{a + off}\\sqrt{{{b}}}}}{{{b}}}"
+
+
+def for_sympy(a, b, off):
+    yield f"\\ln {a} + \\ln {b}", f"\\ln {a * b + off}"
+    yield f"{a}, {b}.5", f"\\frac{{{2 * (b + off) + 1}}}{{2}}, {a}"
+
+
+def generated(forms, count):
+    """Distinct pairs that are never the same text. Half are equal."""
     rng = random.Random(0)
     for number in range(count):
-        a, b, off = rng.randint(2, 999), rng.randint(2, 999), number % 2
-        forms = [
-            (f"(x+{a})(x-{b})", f"x^2{a - b:+}x-{a * b + off}"),
-            (f"\\frac{{{a}}}{{\\sqrt{{{b}}}}}", f"\\frac{{{a + off}\\sqrt{{{b}}}}}{{{b}}}"),
-        ]
-        found, answer = rng.choice(forms)
-        yield {"response": f"So it is $\\boxed{{{found}}}$.", "answer": answer, "right": not off}
+        found, answer = rng.choice(list(forms(rng.randint(2, 999), rng.randint(2, 999), number % 2)))
+        yield {"response": f"So it is $\\boxed{{{found}}}$.", "answer": answer, "right": not number % 2}
 
 
 def measure(name, rows):
@@ -65,7 +70,8 @@ def main(data):
     shuffled = random.Random(0).sample([row["answer"] for row in math500], 500)
     pairs = zip(math500, shuffled, strict=True)
     measure("shuffled", [{"response": r["solution"], "answer": a, "right": a == r["answer"]} for r, a in pairs])
-    measure("algebra", list(algebra(1500)))
+    measure("algebra", list(generated(algebra, 1500)))
+    measure("logarithms and lists", list(generated(for_sympy, 1000)))
 
 
 if __name__ == "__main__":

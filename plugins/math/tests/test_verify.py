@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from dataprep import apply
 from dataprep.testing import check_operator
 from dataprep_math.answers import final_answer
+from dataprep_math.arithmetic import equal_in_value
 from dataprep_math.equality import plainly_equal
 
 CASES = [json.loads(line) for line in Path(__file__).with_name("answers.jsonl").read_text("utf-8").splitlines()]
@@ -51,7 +52,10 @@ def test_a_tower_of_powers_is_decided_and_the_next_row_is_verified(project):
     assert [(reject["status"], reject["reason"]) for reject in project.rejects] == [("dropped", "timeout")]
 
 
-@pytest.mark.parametrize("piece", ["\\boxed{", "\\boxed{1}", "$", "\\[", "1", "1 ", "(", " ", "answer is ", "**", "\\"])
+@pytest.mark.parametrize(
+    "piece",
+    ["\\boxed{", "\\boxed{1}", "$", "\\[", "1", "1 ", "(", " ", "answer is ", "**", "\\", "1+", "x+", "\\text{a}"],
+)
 def test_a_reply_that_repeats_one_thing_to_its_limit_is_read(piece):
     assert verdicts([(piece * 100_000, "7")]) in (["no_final_answer"], ["wrong_answer"])
 
@@ -64,6 +68,33 @@ def test_fractions_are_equal_only_if_their_values_are(one, other):
     assert plainly_equal(latex(one, 1), latex(one, 3)) is True
     assert plainly_equal(latex(one, 1), latex(other, 2)) is (one == other)
     assert plainly_equal(latex(one, 1), latex(one + Fraction(1, 10**30), 1)) is False
+
+
+def expressions():
+    """Pairs of LaTeX and the same in Python, over the variables x and y."""
+    forms = [
+        ("({}+{})", "({}+{})"),
+        ("({}-{})", "({}-{})"),
+        ("({})({})", "({})*({})"),
+        ("\\frac{{{}}}{{{}}}", "({})/({})"),
+    ]
+    forms += [("({}+{})^2", "({}+{})**2"), ("(-{} \\cdot {})", "(-{}*{})")]
+
+    def joined(form, one, other):
+        return tuple(spelling.format(a, b) for spelling, a, b in zip(form, one, other, strict=True))
+
+    leaves = st.sampled_from("xy237").map(lambda leaf: (leaf, leaf))
+    return st.recursive(leaves, lambda inner: st.builds(joined, st.sampled_from(forms), inner, inner), max_leaves=6)
+
+
+@given(expressions())
+def test_school_algebra_agrees_with_sympy(expression):
+    import sympy
+
+    latex, value = expression[0], sympy.expand(sympy.sympify(expression[1]))
+    if not value.has(sympy.zoo, sympy.nan):
+        assert equal_in_value(latex, sympy.latex(value).replace("\\left", "").replace("\\right", "")) is not False
+        assert equal_in_value(latex, f"{latex} + 10^{{-12}}") is not True
 
 
 @given(st.text("\\boxed{}$ .=*#\n1aA", max_size=40), st.integers())

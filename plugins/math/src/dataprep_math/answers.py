@@ -8,28 +8,33 @@ from itertools import pairwise
 from typing import Any
 
 from dataprep import Fail
+from dataprep.chat import after_reasoning
+from dataprep_math.spelling import SCALE
 
-_THINKING_ENDS = re.compile(r"</(?:think|thinking|reasoning)>|<\|end_of_thought\|>")
-_THINKING_BEGINS = re.compile(r"<(?:think|thinking|reasoning)>|<\|begin_of_thought\|>")
 _BOX = re.compile(r"\\(?:boxed|fbox|framebox)(?![a-zA-Z])\s*")
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 _BARE_ARGUMENT = re.compile(r"[^\s$]*[^\s$.,]")
 _JOINT = re.compile(r"(?:[\s$,]|\\[()\[\], ]|\\q?quad|\\text\{[\s,]*(?:and|or)\s*\}|\band\b|\bor\b|\w ?=)*")
 _MARK = re.compile(
     r"^####[ \t]*(?=[-−+$\\.\d(])(?!\d+[.)] +[*A-Z])|^A:|<answer>"
-    r"|(?i:\banswer(?:\*\*)? is(?: equal to)?\b(?! not\b| correct\b):?|\banswer(?:\*\*)?[ \t]*[:=]|^#+ final answer$)"
+    r"|(?i:(?<!this )\banswer(?:\*\*)? is(?: equal to)?\b(?! not\b| correct\b):?"
+    r"|\banswer(?:\*\*)?[ \t]*[:=]|^#+ final answer$)"
     r"|答案[是为：:]+",
     re.MULTILINE,
 )
 _MATH = re.compile(r"\$\$(.+?)\$\$|\\\[(.+?)\\\]|\\\((.+?)\\\)|(?<!\\)\$(?!\s)((?:\\.|[^$\\])+)\$(?!\d)", re.DOTALL)
-# A masked formula; LaTeX with no dollar signs, taken whole so that no part of it passes for a number; or a number.
+_TERM = r"(?:\d+(?:\.\d+)?[a-z]?|[a-z])\b"
+# A masked formula, bare LaTeX, a calculation or a number. Each is taken whole, so that no part passes for a number.
 _VALUE = re.compile(
     r"\0+"
     r"|(?:[-\d(][-+*/()\d. ]*)?(?:\\(?![$%])|[√π]|(?<=[\d)])\^|(?<!\w)[a-z]\^)(?:\S| (?=[-+*/=\\\d]|\w\b))*"
-    r"|(?<![\w.])[-−]?(?:\d+ (?=\d+/\d))?(?:\\?\$)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?(?:/\d+|:\d+)?"
-    r"(?:\\?%| (?:thousand|million|billion|trillion)\b)?(?!\w|\.\d)",
+    rf"|(?<![\w.])-?{_TERM}(?:(?: ?[+*×] ?| [-/] ){_TERM})+"
+    r"|(?<![\w.])[-−–]?(?:\d+ (?=\d+/\d))?(?:\\?\$)?(?:\d{1,3}(?:[, ]\d{3})+(?!\d)|\d+(?:,\d\d?\b)?|(?=\.\d))(?:\.\d+)?"
+    rf"(?:/\d+|:\d+(?: ?[aApP]\.?[mM]\b)?|[¼-¾⅐-⅞]|[²³])?(?:\\?%| ?(?:{SCALE}))?(?!\w|\.\d)",
     re.ASCII,
 )
+_DENIAL = re.compile(r"(?:\bnot|n't|\bcannot)(?: be)? $|\bthan $")
+_GROUNDS = re.compile(r",? (?:because|since)\b")
 _BOLD = re.compile(r"\*\*([^*]+)\*\*")
 _ALTERNATIVE = re.compile(r"[\d$)],? or (?:maybe |perhaps )?[-\d$\\]")
 _ALIGNMENT = re.compile(r"\\(?:begin|end)\{(?:aligned|align|gathered)\*?\}|&")
@@ -37,11 +42,6 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])|\n|。")
 _WORD = re.compile(r"(?<![\\a-zA-Z{])(?!sqrt|sin|cos|tan|log|exp)[a-zA-Z]{3,}|[\u3040-\u9fff\uac00-\ud7af]")
 _TEXT = re.compile(r"\\(?:text\w*|mbox|mathrm|operatorname)\s*\{[^{}]*\}")
 _TAIL = 2000
-
-
-def after_reasoning(text: str) -> str:
-    """What follows the reasoning. Reasoning that never ends leaves nothing."""
-    return _THINKING_BEGINS.split(_THINKING_ENDS.split(text)[-1], maxsplit=1)[0].strip()
 
 
 def _box_at(text: str, start: int, stop: int) -> tuple[str, int] | None:
@@ -96,7 +96,8 @@ def _sentences(text: str) -> list[str]:
 
 def _values_in(sentence: str) -> list[str]:
     """The formulas and numbers in a sentence, in order. If some are in bold, those alone."""
-    values = [_trimmed(sentence[slice(*span.span())]) for span in _VALUE.finditer(_masked(sentence))]
+    spans = [found.span() for found in _VALUE.finditer(_masked(sentence))]
+    values = [_trimmed(sentence[at:end]) for at, end in spans if not _DENIAL.search(sentence, max(at - 12, 0), at)]
     values = [value for value in values if not (len(value) == 1 and value.isalpha())]
     emphasised = [value for bold in _BOLD.findall(sentence) for value in _values_in(bold)]
     return emphasised or values
@@ -112,7 +113,7 @@ def _stated(text: str) -> str | None:
     """What follows the last mark such as `####` or `The answer is`."""
     marks = list(_MARK.finditer(text))
     rest = text[marks[-1].end() :].partition("</answer>")[0].lstrip("*: \t\n")[:_TAIL] if marks else ""
-    sentence = next(iter(_sentences(rest)), "")
+    sentence = _GROUNDS.split(next(iter(_sentences(rest)), ""))[0]
     if not _is_prose(sentence) or not (values := _values_in(sentence)):
         return _trimmed(sentence) or None
     if _ALTERNATIVE.search(sentence):
@@ -129,7 +130,7 @@ def final_answer(solution: str, *, marked_only: bool = False) -> str | None:
     >>> final_answer(r"<think>\boxed{18}</think>I cannot tell.") is None
     True
     """
-    text = after_reasoning(solution).replace("\r\n", "\n")
+    text = after_reasoning(solution).replace("\r\n", "\n").replace("is negative ", "is -")
     if _BOX.search(text):
         return boxed(text)
     if (stated := _stated(text)) or marked_only:

@@ -8,7 +8,8 @@ from typing import Literal
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from dataprep import Check, Context, Drop, ReadsText, Row
-from dataprep_math.answers import after_reasoning, boxed, final_answer
+from dataprep.chat import after_reasoning
+from dataprep_math.answers import boxed, final_answer
 
 _TOKEN = re.compile(r"[A-Za-z]+|\d+|\S")
 _RUN = 32

@@ -3,40 +3,29 @@
 from __future__ import annotations
 
 import logging
-import re
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 import sympy
 from math_verify import LatexExtractionConfig, parse, verify
 
+from dataprep_math.equality import comparable
+
 # It warns that its own time limit is off. That one rests on signals, and so cannot stop a long multiplication.
 logging.getLogger("math_verify").setLevel(logging.ERROR)
 
-_AS_LATEX = [LatexExtractionConfig(boxed_match_priority=0)]
-_PLAIN_SPELLINGS = [
-    (re.compile(pattern), latex)
-    for pattern, latex in {
-        r"(?<!\\)\$": "",
-        r"\s+": " ",
-        r"−": "-",
-        r"\\[dt]?frac ?(?:\{([^{}]*)\}|(\w)) ?(\w)": r"\\frac{\1\2}{\3}",
-        r"×": r"\\times ",
-        r"°": r"^\\circ ",
-        r"π|(?<![\\a-zA-Z])pi\b": r"\\pi ",
-        r"(?:√|(?<![\\a-zA-Z])sqrt)(?:\(([^()]*)\)|(\d+))": r"\\sqrt{\1\2}",
-        r"^(-?[\d.]+)[eE]\+?(-?\d+)$": r"\1 \\times 10^{\2}",
-        r"^(-?\d+) (\d+)/(\d+)$": r"\1\\frac{\2}{\3}",
-        r"(?<=\d)(?:\\[, ]| )(?=\d{3}(?![\d/]))": "",
-    }.items()
+# Its own removal of units takes the variable from `2m`, and all that follows the first unit from `5 cm, 6 cm`.
+_AS_LATEX = [
+    LatexExtractionConfig(
+        boxed_match_priority=0, normalization_config=replace(LatexExtractionConfig().normalization_config, units=False)
+    )
 ]
 _RELATIVE_TOLERANCE = 1e-4
 
 
 @lru_cache(maxsize=4096)
 def _parsed(answer: str) -> list[Any]:
-    for pattern, latex in _PLAIN_SPELLINGS:
-        answer = pattern.sub(latex, answer)
     parsed: list[Any] = parse(f"$\\boxed{{{answer}}}$", _AS_LATEX, extraction_mode="first_match", parsing_timeout=None)
     return parsed
 
@@ -59,10 +48,10 @@ def _far_apart(one: Any, other: Any) -> bool:
 
 
 def equal(reference: str, found: str) -> bool:
-    wanted, given = _parsed(reference), _parsed(found)
+    wanted, given = map(_parsed, comparable(reference, found))
     if not (wanted and given) or _far_apart(wanted[0], given[0]):
         return False
-    return bool(verify(wanted, given, timeout_seconds=None))
+    return bool(verify(wanted, given, allow_set_relation_comp=True, timeout_seconds=None))
 
 
 # The parser builds its tables on first use, and importing is not timed.
