@@ -35,6 +35,8 @@ def test_solve_stops_at_the_first_solution_that_passes_and_shows_one_test():
     assert done.metrics["samples"] == {"right": 1, "wrong": 1, "failed": 1}
     assert "add(2, 3)" in prompts[0]
     assert "add(1, 7)" not in prompts[0]
+    _, prompts = run("code.solve", TASK | {"tests": ["import math", "assert add(2, 3) == 5"]}, RIGHT)
+    assert "add(2, 3)" not in prompts[0]
 
 
 def test_a_preference_pair_has_a_wrong_solution_never_a_truncated_one():

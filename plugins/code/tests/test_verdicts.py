@@ -1,5 +1,6 @@
 import gzip
 import json
+import textwrap
 
 import pytest
 from hypothesis import given
@@ -41,6 +42,16 @@ def verdict(code, tests, step="code.run", **options):
         f"# test_add checks it\ndef test_add():\n    '''Run\n    test_add first.'''\n    {ASSERT}",
         f"def test_add():\n    {ASSERT}\ntest_add()",
         f"def test_add():\n    {ASSERT}\ntry:\n    test_add()\nexcept AssertionError:\n    print('failed')",
+        repr([ASSERT]),
+        f"First:\n```python\n{ASSERT}\n```\nThen:\n```python\nassert add(0, 0) == 0\n```",
+        f"def test_add():\n    {ASSERT}\nfor test in [test_add]:\n    try: test()\n    except AssertionError: pass",
+        f"def test_add():\n    {ASSERT}\ndef main(): test_add()",
+        f"def test_add():\n    {ASSERT}\ndef main(): test_add()\ntry: main()\nexcept AssertionError: pass",
+        f"runs = []\ndef test_add():\n    {ASSERT} + len(runs)\n    runs.append(1)\ndef main(): test_add()\nmain()",
+        "def test_one(a, c): assert add(a, 3) == c\ndef test_all(): test_one(2, 5)",
+        "def test_add(): return add(2, 3) == 5",
+        f"class TestAdd:\n    def test_it(self): {ASSERT}\nsuite = TestAdd()",
+        f"if True:\n{textwrap.indent(CASE, ' ')}unittest.main()",
         f"async def test_add():\n    {ASSERT}",
         "class TestAdd:\n    def setup_method(self): self.n = 5\n    def test_it(self): assert add(2, 3) == self.n",
         "import pytest\n@pytest.mark.parametrize('a, c', [(0, 3), (2, 5)])\ndef test_add(a, c): assert add(a, 3) == c",
@@ -105,6 +116,9 @@ def test_wrong_code_cannot_pass_by_a_trick(trick, tests, reason):
         ("import no_such_module", ASSERT, "missing_module"),
         ("1 / 0", ASSERT, "error"),
         (RIGHT, "assert add(", "invalid_tests"),
+        (WRONG, [f"def test_it(): {ASSERT}", "def test_it(): assert add(0, 0) == 0"], "invalid_tests"),
+        (f"<think>Easy.</think>\n{RIGHT}", ASSERT, "passed"),
+        (f"<think>Perhaps:\n```python\n{RIGHT}```\n", ASSERT, "tests_failed"),
         (RIGHT, "# to do\n", "no_tests"),
         (RIGHT, [], "no_tests"),
         (WRONG, "def check(candidate):\n    assert candidate(2, 3) == 5", "no_tests"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ import msgspec
 
 from dataprep import Drop, Fail
 from dataprep_code.sandbox import Sandbox
-from dataprep_code.source import ASSERTS, python_in, stubbed
+from dataprep_code.source import assertions_in, stubbed
 
 _SHOWN = 300
 
@@ -31,13 +32,16 @@ def tests_of(value: Any) -> Tests:
     >>> tests_of('{"inputs": ["1 2"], "outputs": ["3"]}')
     [Case(stdin='1 2', stdout='3')]
     """
-    # JSON is often valid Python too, and as Python it would pass whatever the code does.
+    # A list in a CSV cell is JSON or a Python literal. Run as Python, it would pass whatever the code does.
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-        with suppress(ValueError):
+        try:
             value = msgspec.json.decode(value)
+        except ValueError:
+            with suppress(SyntaxError, TypeError, ValueError):
+                value = ast.literal_eval(value.strip())
     match value:
         case str():
-            return python_in(value, ASSERTS)
+            return assertions_in(value)
         case list() if all(isinstance(test, str) for test in value):
             return "\n".join(value)
         case {"fn_name": str()}:

@@ -157,4 +157,5 @@ class Solve(Repairing, Solver):
 def _example(tests: Tests) -> str:
     """One assertion, which tells the model what to call its function. The others stay unseen."""
     lines = tests.splitlines() if isinstance(tests, str) else []
-    return next((line for line in lines if line.startswith("assert ")), "") if len(lines) > 1 else ""
+    assertions = [line for line in lines if line.startswith("assert ")]
+    return assertions[0] if len(assertions) > 1 else ""

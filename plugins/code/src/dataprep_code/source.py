@@ -7,10 +7,11 @@ import re
 import warnings
 
 from dataprep import code_blocks
+from dataprep.chat import after_reasoning
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _DEFINES = re.compile(r"^(?:async def|def|class) (?![tT]est)|\binput\(|\bstdin\b", re.MULTILINE)
-ASSERTS = re.compile(r"\bassert")
+_ASSERTS = re.compile(r"\bassert")
 
 
 def parse(source: str) -> ast.Module:
@@ -22,27 +23,36 @@ def parse(source: str) -> ast.Module:
         raise SyntaxError(str(error) or "nested too deeply") from None
 
 
-def python_in(text: str, wanted: re.Pattern[str] = _DEFINES) -> str:
-    r"""Source as it is, or the Python in the code fences of a chat reply.
+def _pieces(text: str, wanted: re.Pattern[str]) -> list[str]:
+    """Source as it is; or, of a chat reply, the code fences after its reasoning that have what is `wanted`."""
+    if "```" not in text and not text.lstrip().startswith("<"):
+        return [text]
+    try:
+        parse(text)
+    except SyntaxError:
+        text = after_reasoning(text)
+        blocks = code_blocks(text, "python", "py", "python3")
+        return list(filter(wanted.search, blocks)) or blocks[-1:] or [text]
+    return [text]
 
-    Of several fences it is the last that has what is `wanted`: a reply often ends with an example of use.
+
+def python_in(text: str) -> str:
+    r"""A solution's source. In a reply it is the last fence that defines something: an example of use may follow.
 
     >>> python_in("Here:\n```python\ndef f(): ...\n```\nUse it so:\n```python\nf()\n```")
     'def f(): ...'
     """
-    if "```" not in text:
-        return text
-    try:
-        parse(text)
-    except SyntaxError:
-        blocks = code_blocks(text.rpartition("</think>")[2], "python", "py", "python3")
-        return (list(filter(wanted.search, blocks)) or blocks or [text])[-1]
-    return text
+    return _pieces(text, _DEFINES)[-1]
+
+
+def assertions_in(text: str) -> str:
+    """The source of tests. In a reply it is every fence that asserts something."""
+    return "\n".join(_pieces(text, _ASSERTS))
 
 
 def tests_for(code: str, reply: str) -> str:
     """The tests in a reply, less any copy of the code's own definitions, which they would test in its place."""
-    tests = python_in(reply, ASSERTS)
+    tests = assertions_in(reply)
     try:
         own, written = ([n for n in parse(s).body if isinstance(n, _Function | ast.ClassDef)] for s in (code, tests))
     except SyntaxError:

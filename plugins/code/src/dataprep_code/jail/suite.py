@@ -4,6 +4,7 @@ import ast
 import builtins
 import re
 import sys
+from collections import Counter
 from collections.abc import Callable
 from importlib import import_module
 from types import CodeType, CoroutineType, FunctionType, GeneratorType
@@ -22,11 +23,24 @@ class NotPassed(BaseException):
     """With a reason and a message."""
 
 
-def _used_unguarded(node: ast.AST) -> set[str]:
-    """The names used outside `try` blocks, where a failure cannot be swallowed."""
-    if isinstance(node, ast.Try) and node.handlers:
-        return set()
-    return {node.id} if isinstance(node, ast.Name) else set().union(*map(_used_unguarded, ast.iter_child_nodes(node)))
+def _is_test(name: str) -> bool:
+    return name.lower().startswith("test")
+
+
+def _surely_called(tree: ast.Module) -> set[str]:
+    """The functions that running the tests calls by name, outside any `try` block that could swallow a failure."""
+    functions = {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)}
+    asleep = {name: node for name, node in functions.items() if not _is_test(name)}
+    waiting: list[ast.AST] = [node for node in tree.body if node not in asleep.values()]
+    called = set()
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in functions:
+            called.add(node.func.id)
+            waiting += [asleep.pop(node.func.id)] if node.func.id in asleep else []
+        if not (isinstance(node, ast.Try) and node.handlers):
+            waiting += ast.iter_child_nodes(node)
+    return called
 
 
 class Suite:
@@ -34,11 +48,14 @@ class Suite:
 
     def __init__(self, program: CodeType, source: str) -> None:
         self.program, self.watch = program, Watch(program, source)
-        self.defined = list(dict.fromkeys(_DEFINITIONS(source)))
+        self.defined = _DEFINITIONS(source)
         if "check" in self.defined and not _USES_CHECK(source):
             raise NotPassed("no_tests", "the tests define `check` but never call it; set `entry_point`")
-        named = {name for name in self.defined if name.lower().startswith("test")}
-        self.uncalled = named and named - _used_unguarded(ast.parse(source))
+        named = list(filter(_is_test, self.defined))
+        called = _surely_called(ast.parse(source)) if named else set()
+        self.uncalled = [name for name in named if name not in called]
+        if twice := [name for name, count in Counter(self.uncalled).items() if count > 1]:
+            raise NotPassed("invalid_tests", f"two tests are named `{twice[0]}`, so the first would never run")
         if unittest := self.watch.modules.get("unittest"):
             # It would end the process, or let failures go by. `_run_cases` runs what it would have.
             vars(unittest)["main"] = lambda *arguments, **options: None
@@ -48,10 +65,10 @@ class Suite:
             raise NotPassed("tampered", trick)
         exec(self.program, namespace)
         unittest = sys.modules.get("unittest")
-        for name in self.defined:
-            test = namespace.get(name)
+        for name, test in list(namespace.items()):
             if unittest and isinstance(test, type) and issubclass(test, unittest.TestCase):
-                _run_cases(test)
+                if name in self.defined or test.__module__ == "__main__":
+                    _run_cases(test)
             elif name in self.uncalled and test:
                 _run_plain(test)
         if trick := self.watch.replaced(namespace) or wildcard_in(code):
@@ -83,6 +100,8 @@ def _call(test: Callable[..., Any]) -> None:
             import_module("asyncio").run(result)
         elif isinstance(result, GeneratorType):
             list(result)
+        elif result is False:
+            raise NotPassed("tests_failed", f"`{test.__name__}` returned False")
 
 
 def _run_cases(case: Any) -> None:
