@@ -224,6 +224,8 @@ MATCHES = [
     ),
     ("SELECT 2 UNION SELECT 1 ORDER BY 1 DESC", "SELECT 2 UNION SELECT 1 ORDER BY 1", "different_order"),
     ("So:\n```sql\nSELECT 2 + 2\n```", "SELECT 4", None),
+    ("<think>\n```sql\nSELECT 4\n```\n</think>No idea.", "SELECT 4", "not_a_query"),
+    ("SELECT '</think>' AS tag", "SELECT '</think>'", None),
     ("SELECT nope FROM people", "SELECT 1", "sql_error"),
     ("SELECT 1", "SELECT nope FROM people", "bad_gold"),
 ]

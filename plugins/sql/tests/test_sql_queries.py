@@ -86,6 +86,7 @@ def test_words_that_only_look_dangerous_are_admitted(lite):
         "/* DELETE */ VALUES (1)",
         "SELECT value FROM json_each('[1]')",
         'SELECT "name" FROM people WHERE team = "red" ORDER BY "name"',
+        'SELECT "people" AS kind, count(*) FROM people UNION SELECT "sales" AS kind, count(*) FROM sales',
         "SELECT " + "1 + " * 400 + "1",
     ]
     assert lite.reasons("sql.execute", queries) == [None] * len(queries)
@@ -97,8 +98,11 @@ def test_a_misspelt_column_in_double_quotes_is_not_taken_for_text(lite):
         'SELECT count("nmae") FROM people',
         'SELECT id FROM people WHERE "py" > 5',
         'SELECT id FROM people ORDER BY "py"',
+        'SELECT "nmae" AS who FROM people',
+        'SELECT 2 * "py" FROM people',
+        'SELECT upper("nmae") FROM people',
     ]
-    assert lite.reasons("sql.execute", queries) == ["sql_error"] * 4
+    assert lite.reasons("sql.execute", queries) == ["sql_error"] * len(queries)
 
 
 @pytest.mark.parametrize(
@@ -118,9 +122,8 @@ def test_a_misspelt_column_in_double_quotes_is_not_taken_for_text(lite):
     ],
 )
 def test_forms(a, b, same):
-    a, b = parse(a, "sqlite"), parse(b, "sqlite")
-    assert (normal_form(a) == normal_form(b)) == (same == "normalised")
-    assert (normal_form(a, template=True) == normal_form(b, template=True)) == bool(same)
+    assert (normal_form(a, "sqlite") == normal_form(b, "sqlite")) == (same == "normalised")
+    assert (normal_form(a, "sqlite", template=True) == normal_form(b, "sqlite", template=True)) == bool(same)
 
 
 def test_dedup_names_the_row_kept_and_keeps_databases_apart():

@@ -37,7 +37,7 @@ def test_gold_queries_execute_and_match_themselves(data, runnable):
 
 
 def test_the_normal_form_means_the_same(data, runnable):
-    rows = [row | {"sql": normal_form(parse(row["query"], "sqlite"))} for row in runnable]
+    rows = [row | {"sql": normal_form(row["query"], "sqlite")} for row in runnable]
     assert dataprep.apply({"sql.match": {"database": data / "sql/spider_db", "gold": "query"}}, rows).rejects == []
 
 

@@ -84,6 +84,12 @@ def test_only_the_final_query_of_a_trace_counts(lite):
         assert lite.reasons("sql.reason", [PAIR], models={"default": scripted(reply)}) == ["no_match"]
 
 
+def test_an_answer_that_states_the_result_is_not_a_right_query(lite):
+    [reject] = lite.apply("sql.reason", [PAIR], models=traces("SELECT 4"), samples=1).rejects
+    assert reject["attempts"] == [{"sql": "SELECT 4", "fault": "no_table"}]
+    assert lite.reasons("sql.vote", [PAIR], models=traces(*["SELECT 4"] * 5)) == ["no_majority"]
+
+
 def test_a_gold_query_that_tests_nothing_costs_no_request(lite):
     models, rows = traces(), [PAIR | {"sql": BROKEN}, PAIR | {"sql": "SELECT 1 WHERE 0"}]
     assert lite.reasons("sql.roundtrip", rows, models=models) == ["bad_gold", "empty_gold"]

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from dataprep import Drop, Fail
 
 
@@ -15,6 +18,11 @@ class Rejected(Exception):
     def drop(self, **details: object) -> Drop:
         return Drop(self.reason, row=None, message=self.message, **details)
 
-    def fail(self, kind: str) -> Fail:
-        """For a query that a step takes as given, such as the gold query."""
-        return Fail(kind, f"{self.reason}: {self.message}")
+
+@contextmanager
+def failing() -> Iterator[None]:
+    """Around work on a query that a step takes as given, so that a fault in it is no verdict."""
+    try:
+        yield
+    except Rejected as error:
+        raise Fail(error.reason, error.message) from None

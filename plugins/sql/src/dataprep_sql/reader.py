@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
+from dataprep import Fail
 from dataprep_sql.engines import isolation
 from dataprep_sql.engines.connection import Connection, Disconnected, Limits
 from dataprep_sql.engines.pool import pool_for
@@ -13,6 +14,7 @@ from dataprep_sql.errors import Rejected
 from dataprep_sql.query import guard
 from dataprep_sql.query.parsing import parse
 from dataprep_sql.query.rewriting import ordering, with_ties_broken
+from dataprep_sql.query.scopes import tables_of
 from dataprep_sql.results import TOLERANCE, Rows, aligned, same_between, tie_ends
 from dataprep_sql.targets import Target
 
@@ -53,11 +55,14 @@ class Reader:
 
         return self.using(run)
 
+    def reads_a_table(self, sql: str) -> bool:
+        return bool(tables_of(parse(sql, self.target.dialect)))
+
     def gold_rows(self, gold: str) -> Rows:
         try:
             return self.rows(gold)
         except Rejected as error:
-            raise error.fail("bad_gold") from None
+            raise Fail("bad_gold", f"{error.reason}: {error.message}") from None
 
     def match(self, sql: str, gold: str, tolerance: float = TOLERANCE) -> None:
         """Raises `Rejected` unless the query gives the gold query's rows, and `Fail` if the gold query fails."""
@@ -84,9 +89,9 @@ class Reader:
 
     def _tie_ends(self, gold: str, rows: Rows) -> list[int]:
         """The database itself says what ties, so collations and sort keys that are not selected both count."""
-        query = parse(gold, self.target.dialect)
         (rising, skipped), (falling, _) = (
-            with_ties_broken(query, len(rows[0]), len(rows), descending=way) for way in (False, True)
+            with_ties_broken(gold, self.target.dialect, len(rows[0]), len(rows), descending=way)
+            for way in (False, True)
         )
         try:
             return [end - skipped for end in tie_ends(self.rows(rising), self.rows(falling)) if end > skipped]

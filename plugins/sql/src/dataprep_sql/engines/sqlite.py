@@ -7,7 +7,7 @@ import sqlite3
 from collections.abc import Iterator, Set
 from contextlib import suppress
 from itertools import groupby
-from operator import itemgetter
+from operator import itemgetter, methodcaller
 from pathlib import Path
 
 from dataprep import Fail
@@ -41,7 +41,7 @@ class Sqlite(Connection):
         except (sqlite3.Error, ValueError) as error:
             raise Fail("bad_database", f"cannot open {path}: {error}") from None
         # Some of Spider's databases hold text that is not UTF-8.
-        self.raw.text_factory = lambda text: text.decode(errors="backslashreplace")
+        self.raw.text_factory = methodcaller("decode", "utf-8", "backslashreplace")
 
     def fetch(self, sql: str, limits: Limits) -> Rows:
         cursor = self.raw.cursor()

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from pydantic import Field, PositiveInt
@@ -81,6 +84,9 @@ class Answer:
 def _fault(reader: Reader, sql: str, gold: str | None) -> str:
     """Why a query is not as good as the gold one or, with none, gives no rows. Empty if there is no reason."""
     try:
+        # A model that has seen sample values can state a result instead of querying for it.
+        if not reader.reads_a_table(sql) and (gold is None or reader.reads_a_table(gold)):
+            return "no_table"
         if gold is None:
             return "" if reader.rows(sql) else "empty_result"
         reader.match(sql, gold)
@@ -101,14 +107,19 @@ class _Answering(_Posing, OnDatabase):
         reply = await ctx.model.complete(self.posed(row), sample=number)
         return Answer(reply, sql_in(reply.text))
 
+    def examiner(self, row: Row, ctx: Context) -> Callable[[str, str | None], Awaitable[str]]:
+        """`_fault` on the row's database. Samples often repeat a query, which then runs only once."""
+        reader = self.reader(row)
+        return cache(lambda sql, gold: asyncio.ensure_future(self.call(ctx, _fault, reader, sql, gold)))
+
     async def against(self, gold: str, row: Row, ctx: Context, want: int = 1) -> Verified[Answer] | Drop:
         """Ask until `want` answers give the gold query's rows. A gold query that is no test costs no request."""
-        reader = self.reader(row)
-        if not await self.call(ctx, _has_rows, reader, gold):
+        fault = self.examiner(row, ctx)
+        if not await self.call(ctx, _has_rows, self.reader(row), gold):
             return Drop("empty_gold", message="any query that returns nothing would match")
 
         async def verify(answer: Answer) -> bool:
-            answer.fault = await self.call(ctx, _fault, reader, answer.sql, gold)
+            answer.fault = "" if answer.sql == gold else await fault(answer.sql, gold)
             ctx.metrics.count("answers", key=answer.fault or "right")
             return not answer.fault
 
@@ -178,14 +189,14 @@ class Vote(_Tracing):
     min_votes: PositiveInt = Field(2, description="The fewest traces that must agree. A tie drops the row.")
 
     async def apply(self, row: Row, ctx: Context) -> Row | Drop:
-        reader = self.reader(row)
+        fault = self.examiner(row, ctx)
 
         async def draw(number: int) -> Answer | None:
             answer = await self.answer(row, ctx, number)
-            return None if await self.call(ctx, _fault, reader, answer.sql, None) else answer
+            return None if await fault(answer.sql, None) else answer
 
         async def same(first: Answer, other: Answer) -> bool:
-            return not await self.call(ctx, _fault, reader, other.sql, first.sql)
+            return other.sql == first.sql or not await fault(other.sql, first.sql)
 
         poll = await vote(draw, same, self.samples, self.min_votes)
         ctx.metrics.observe("agreement", poll.agreement)

@@ -22,6 +22,7 @@ from dataprep import (
     hash64,
 )
 from dataprep.panels import Bars, Panel
+from dataprep_sql.errors import failing
 from dataprep_sql.operators.shapes import InDialect
 
 LEVELS = ("easy", "medium", "hard", "extra")
@@ -68,7 +69,9 @@ class Dedup(InDialect, Marks, Dataset):
 
         def key(row: Row) -> int:
             group = row.get("db_id") if self.within is None else [row[column] for column in self.within]
-            return hash64([group, normal_form(self.parsed(row[self.sql], row), template=self.method == "template")])
+            with failing():
+                form = normal_form(row[self.sql], self.dialect_of(row), template=self.method == "template")
+            return hash64([group, form])
 
         return np.array([key(row) for row in rows], np.uint64)
 

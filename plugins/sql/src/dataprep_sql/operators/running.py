@@ -58,7 +58,6 @@ class Convert(Querying):
         return {}
 
     def verdict(self, row: Row, ctx: Context) -> Row:
-        from dataprep_sql.query.parsing import parse
         from dataprep_sql.query.rewriting import translated
         from dataprep_sql.survey import structure
 
@@ -68,7 +67,7 @@ class Convert(Querying):
         if there.target not in self._spellings:
             names = (n for t in structure(there).tables for n in (*(c.name for c in t.columns), t.name))
             self._spellings[there.target] = {name.lower(): name for name in names}
-        converted = translated(parse(sql, source.target.dialect), there.target.dialect, self._spellings[there.target])
+        converted = translated(sql, source.target.dialect, there.target.dialect, self._spellings[there.target])
         try:
             source.compare(there.rows(converted), expected, sql, self.tolerance)
         except Rejected as error:

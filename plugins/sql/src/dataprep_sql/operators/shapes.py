@@ -23,8 +23,9 @@ from dataprep import (
     code_block,
     in_thread,
 )
+from dataprep.chat import after_reasoning
 from dataprep_sql.database import Database, DatabaseOption
-from dataprep_sql.errors import Rejected
+from dataprep_sql.errors import Rejected, failing
 from dataprep_sql.targets import ENGINES, SYNONYMS
 
 if TYPE_CHECKING:
@@ -35,8 +36,11 @@ T = TypeVar("T")
 
 
 def sql_in(reply: str) -> str:
-    """The last SQL code block of a reply, or else the whole of it."""
-    return ((code_block(reply, "sql", *ENGINES, *SYNONYMS) if "```" in reply else None) or reply).strip()
+    """The last SQL code block that follows a reply's reasoning, or else all that follows it."""
+    if "```" not in reply and not reply.lstrip().startswith("<"):
+        return reply.strip()
+    answer = after_reasoning(reply)
+    return (code_block(answer, "sql", *ENGINES, *SYNONYMS) or answer).strip()
 
 
 class InDialect(Operator):
@@ -59,10 +63,8 @@ class InDialect(Operator):
     def parsed(self, sql: str, row: Row) -> Query:
         from dataprep_sql.query.parsing import parse
 
-        try:
+        with failing():
             return parse(sql, self.dialect_of(row))
-        except Rejected as error:
-            raise Fail(error.reason, error.message) from None
 
 
 class OnDatabase(Operator):
@@ -151,7 +153,7 @@ class OnDatabase(Operator):
 class Querying(OnDatabase, Marks, Transform):
     """A check that runs queries and calls no model."""
 
-    batch_rows = 64
+    batch_rows = 128
 
     @abstractmethod
     def verdict(self, row: Row, ctx: Context) -> Row:

@@ -9,7 +9,7 @@ from pydantic import Field, PositiveInt
 
 from dataprep import Context, Drop, Fail, Generator, ModelName, Prompt, Reads, ReadsText, Reply, Row, Writes, bundled
 from dataprep.sampling import draw_each
-from dataprep_sql.errors import Rejected
+from dataprep_sql.errors import Rejected, failing
 from dataprep_sql.operators.shapes import InDialect, OnDatabase, sql_in
 
 Level = Literal["simple", "moderate", "complex", "highly_complex"]
@@ -87,14 +87,15 @@ class Augment(_WritingSql, OnDatabase):
         from dataprep_sql.query.forms import normal_form
 
         seed, reader = row[self.sql], self.reader(row)
-        seed_form = normal_form(self.parsed(seed, row))
+        with failing():
+            seed_form = normal_form(seed, self.dialect_of(row))
 
         async def write(direction: str, number: int) -> Row | Drop:
             given = {"engine": self.engine_of(row), "schema": row[self.schema_], "sql": seed, "direction": direction}
             sql = sql_in(await ctx.model.ask(self.prompt(row, **given), sample=number))
             try:
                 self.check_tables(sql, row)
-                if normal_form(self.parsed(sql, row)) == seed_form:
+                if normal_form(sql, self.dialect_of(row)) == seed_form:
                     raise Rejected("unchanged", "it is the given query")
                 if direction == "optimisation":
                     await self.call(ctx, reader.match, sql, seed)

@@ -5,23 +5,23 @@ from __future__ import annotations
 from sqlglot import exp
 from sqlglot.errors import ErrorLevel
 
-from dataprep_sql.query.parsing import Query, grammar, is_compared_value
+from dataprep_sql.query.parsing import grammar, is_compared_value, parse_anew
 from dataprep_sql.query.scopes import named_source, sources, visible
 
 
-def normal_form(query: Query, *, template: bool = False) -> str:
+def normal_form(sql: str, dialect: str, *, template: bool = False) -> str:
     """The query without its layout, comments, case, quoting and aliases; as a `template`, without its values too.
 
-    >>> from dataprep_sql.query.parsing import parse
-    >>> normal_form(parse("select S.Name as n from Singer s where age in (1, 2) order by n", "sqlite"), template=True)
+    >>> normal_form("select S.Name as n from Singer s where age in (1, 2) order by n", "sqlite", template=True)
     'SELECT "name" FROM "singer" AS "t0" WHERE "age" IN (?) ORDER BY "name"'
     """
-    tree, dialect = query.tree.copy(), grammar(query.dialect)
-    for node in list(tree.walk()):
-        if query.double_quoted(node) and is_compared_value(node):
+    query, rules = parse_anew(sql, dialect), grammar(dialect)
+    tree = query.tree
+    for node in query.nodes:
+        if isinstance(node, exp.Identifier):
+            rules.normalize_identifier(node).set("quoted", True)
+        elif query.double_quoted(node) and is_compared_value(node):
             node.replace(exp.Literal.string(node.name))
-        elif isinstance(node, exp.Identifier):
-            dialect.normalize_identifier(node).set("quoted", True)
         elif isinstance(node, exp.Join) and node.kind == "INNER":
             node.set("kind", None)
         elif isinstance(node, exp.Ordered) and not node.args.get("desc"):
@@ -30,7 +30,7 @@ def normal_form(query: Query, *, template: bool = False) -> str:
     _number_sources(tree)
     if template:
         _blank_values(tree)
-    return tree.sql(dialect, comments=False, copy=False, unsupported_level=ErrorLevel.IGNORE)
+    return tree.sql(rules, comments=False, copy=False, unsupported_level=ErrorLevel.IGNORE)
 
 
 def _drop_output_names(tree: exp.Expr) -> None:

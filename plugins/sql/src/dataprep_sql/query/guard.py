@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Set
+from functools import cache
 
 from sqlglot import exp
 
@@ -16,7 +17,6 @@ _NOT_READING = (
     *(exp.Into, exp.Lock, exp.NextValueFor),
 )
 _VARIABLES = (exp.Placeholder, exp.Parameter, exp.SessionParameter)
-_WATCHED = (*_NOT_READING, *_VARIABLES, exp.Table, exp.Lateral)
 
 # Built-in functions that write, wait, lock, or read beyond the tables. Each connection adds to these from its
 # own catalogue, which knows the functions that users and extensions have defined.
@@ -39,6 +39,14 @@ _ROW_MAKERS = frozenset({"json_each", "json_tree", "unnest", "generate_series", 
 _DISGUISES = {"mysql": re.compile(r"/\*(M?!|\+)"), "postgres": re.compile(r'[uU]&"')}
 _FILE = re.compile(r"[/\\*]|\.(csv|tsv|txt|json|jsonl|ndjson|parquet|xlsx|gz|zst|db|duckdb|sqlite)$", re.IGNORECASE)
 
+_OF_COLUMNS = (exp.Select, exp.Distinct, exp.Group, exp.Ordered, exp.Is, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod)
+_OF_A_COLUMN = (exp.AggFunc, exp.Cast, exp.Coalesce, exp.Round, exp.Abs, exp.Upper, exp.Lower, exp.Trim, exp.Substring)
+
+
+@cache
+def _is_watched(kind: type) -> bool:
+    return issubclass(kind, (*_NOT_READING, *_VARIABLES, exp.Table, exp.Lateral))
+
 
 def admit(query: Query, unsafe: Set[str] = frozenset(), trusted: Collection[str] = ()) -> None:
     """Raise `Rejected` unless the query only reads. `unsafe` and `trusted` name further functions, in lower case."""
@@ -50,7 +58,7 @@ def admit(query: Query, unsafe: Set[str] = frozenset(), trusted: Collection[str]
         # There, `x.f` can mean `f(x)`.
         refused |= query.members & unsafe
     for node in query.nodes:
-        if not isinstance(node, _WATCHED):
+        if not _is_watched(type(node)):
             continue
         if isinstance(node, _NOT_READING):
             raise Rejected("not_read_only", f"it holds {node.key.upper()}")
@@ -88,6 +96,9 @@ def strict_text(query: Query) -> str:
 
 
 def _must_be_a_column(node: exp.Expr) -> bool:
-    if isinstance(node.parent, exp.Select | exp.Distinct | exp.Group | exp.Ordered | exp.Is):
+    if isinstance(node.parent, exp.Alias):
+        # The halves of a UNION are often labelled with text.
+        return not node.find_ancestor(exp.SetOperation)
+    if isinstance(node.parent, _OF_COLUMNS):
         return True
-    return node.arg_key == "this" and (isinstance(node.parent, exp.AggFunc) or is_compared_with_literal(node))
+    return node.arg_key == "this" and (isinstance(node.parent, _OF_A_COLUMN) or is_compared_with_literal(node))

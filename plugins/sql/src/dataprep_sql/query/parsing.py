@@ -23,8 +23,6 @@ _COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Like, exp
 
 @dataclass
 class Query:
-    """Shared between callers: copy `tree` before changing it."""
-
     text: str
     dialect: str
     tokens: list[Token]
@@ -51,7 +49,7 @@ class Query:
 
     def double_quoted(self, node: exp.Expr) -> bool:
         """Whether a node is a lone `"word"`, which SQLite reads as text unless a column has that name."""
-        if self.dialect != "sqlite" or type(node) is not exp.Column or node.table:
+        if type(node) is not exp.Column or self.dialect != "sqlite" or node.table:
             return False
         return "start" in node.this.meta and self.text[node.this.meta["start"]] == '"'
 
@@ -74,9 +72,14 @@ def grammar(dialect: str) -> Dialect:
 # Few, since trees are cyclic: holding more costs the collector as much time as parsing takes.
 @lru_cache(maxsize=4)
 def parse(text: str, dialect: str) -> Query:
-    """Raises `Rejected` unless the text is a single query.
+    """As `parse_anew`, with a tree that callers share, and so must not change."""
+    return parse_anew(text, dialect)
 
-    >>> parse("SELECT 1; -- done", "sqlite").statement
+
+def parse_anew(text: str, dialect: str) -> Query:
+    """Raises `Rejected` unless the text is a single query. It is quicker than copying a tree.
+
+    >>> parse_anew("SELECT 1; -- done", "sqlite").statement
     'SELECT 1'
     """
     if len(text) > MAX_CHARS:
