@@ -114,7 +114,7 @@ class Template:
         if "origin" in self.names and hasattr(row, "origin"):
             functions = functions | {"origin": row.origin}
         variables: Any = {**functions, **row, **extra} if functions or extra else row
-        context = template.new_context(variables, shared=True)
+        context = _JINJA.context_class(_JINJA, variables, None, template.blocks)
         try:
             return "".join(template.root_render_func(context)), context
         except jinja2.UndefinedError as error:
