@@ -157,6 +157,8 @@ def test_any_text_goes_through_a_program_unchanged(text):
 def test_the_reject_shows_the_line_and_the_value():
     [reject] = check_operator("code.run", [{"code": WRONG, "tests": f"x = 1\n{ASSERT}"}]).rejects
     assert reject["error"] == f"tests.py:2: {ASSERT}\nAssertionError: the left side is -1"
+    [reject] = apply("code.run", [{"code": WRONG, "tests": f"{ASSERT}, 'adds'"}]).rejects
+    assert reject["error"].endswith("AssertionError: adds; the left side is -1")
 
 
 @pytest.mark.parametrize(

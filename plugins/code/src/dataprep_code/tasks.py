@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import AsyncIterator
 
 from pydantic import Field, PositiveInt
@@ -24,6 +25,14 @@ from dataprep import (
 from dataprep.sampling import draw_each
 from dataprep.words import words
 
+_HEADING = re.compile(r"\A[#*\s]*(?:new |rewritten )?(?:programming )?task[*\s]*[:\n][*\s]*", re.IGNORECASE)
+
+
+def _task_in(reply: str) -> str:
+    """Without the heading or the lone list number that a model puts before it."""
+    task = _HEADING.sub("", reply)
+    return task if "\n2. " in task else task.removeprefix("1. ")
+
 
 class Instruct(Transform):
     """Write the programming task to which a piece of code is the answer."""
@@ -34,7 +43,7 @@ class Instruct(Transform):
     model: ModelName = Field("default", description="The entry of `models` to use.")
 
     async def apply(self, row: Row, ctx: Context) -> Row | Drop:
-        task = await ctx.model.ask(self.prompt(row, source=row[self.code]))
+        task = _task_in(await ctx.model.ask(self.prompt(row, source=row[self.code])))
         written = row | {self.output: task}
         return Drop("task_holds_solution", row=written) if gives_away(task, row[self.code]) else written
 
@@ -69,11 +78,10 @@ class Expand(Generator):
         task, changes = row[self.instruction], ctx.random().sample(self.changes, len(self.changes))
 
         async def draw(sample: int) -> str:
-            return await ctx.model.ask(
-                self.prompt(row, task=task, change=changes[sample % len(changes)]), sample=sample
-            )
+            prompt = self.prompt(row, task=task, change=changes[sample % len(changes)])
+            return _task_in(await ctx.model.ask(prompt, sample=sample))
 
-        seen = [words(task)]
+        seen = [words(task), []]
         for new in await draw_each(draw, range(self.samples)):
             if isinstance(new, Fail):
                 yield new

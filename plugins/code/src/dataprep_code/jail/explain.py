@@ -28,8 +28,8 @@ def explain(error: BaseException, sources: dict[str, str]) -> str:
         message = error.msg
     lines = {file: source.split("\n") for file, source in sources.items()}
     quoted = [(file, n, "".join(lines[file][n - 1 : n]).strip()) for file, n in dict.fromkeys(places) if n]
-    if isinstance(error, AssertionError) and last and not message:
-        message = _left_side(quoted[-1][2], last)
+    if isinstance(error, AssertionError) and last:
+        message = "; ".join(filter(None, [message, _left_side(quoted[-1][2], last)]))
     shown = [f"{file}:{number}: {line[:300]}" for file, number, line in quoted[-_MOST_FRAMES:]]
     return "\n".join([*shown, f"{type(error).__name__}: {message}".removesuffix(": ")])
 
