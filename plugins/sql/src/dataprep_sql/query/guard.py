@@ -58,7 +58,8 @@ def admit(query: Query, unsafe: Set[str] = frozenset(), trusted: Collection[str]
         # There, `x.f` can mean `f(x)`.
         refused |= query.members & unsafe
     for node in query.nodes:
-        if not _is_watched(type(node)):
+        kind: type = type(node)
+        if not _is_watched(kind):
             continue
         if isinstance(node, _NOT_READING):
             raise Rejected("not_read_only", f"it holds {node.key.upper()}")
