@@ -45,6 +45,7 @@ LAUGHS = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
     [
         ("input: gone.jsonl\n", "spec.yaml:1:8: `input` is wrong"),
         ("input: in.jsonl\noutput: in.jsonl\n", "would replace an input"),
+        ("input: in.jsonl\noutput: nope://bucket/o.jsonl\n", "Protocol not known: nope"),
         ("input: in.jsonl\noutput: out.xyz\n", "cannot tell how to write it"),
         ("input: in.jsonl\ninput: in.jsonl\n", "spec.yaml:2:1: `input` is given twice"),
         ("input: in.jsonl\nsteps:\n  - filter:\n      where: {{ a }}\n", "in quotes"),

@@ -2,9 +2,12 @@
 
 import json
 import os
+import shutil
 import signal
+import subprocess
 import time
 
+import fsspec
 import pytest
 
 pytestmark = pytest.mark.skipif(os.getppid() != 1, reason="runs under two_nodes.py")
@@ -108,10 +111,32 @@ def test_a_killed_worker_and_a_killed_driver_give_what_a_local_run_gives(project
     assert len(server.requests) == 56
 
 
-def test_input_and_output_may_be_urls(project):
-    project.write("store/in.jsonl", [{"n": 1}, {"n": 2}])
-    store = (project.path / "store").as_uri()
-    project.run(
-        {"input": store, "steps": [{"filter": {"where": "n > 1"}}], "output": f"{store}2/o.jsonl"}, "--executor", "ray"
-    )
-    assert project.read("store2/o.jsonl") == [{"n": 2}]
+@pytest.fixture
+def store(project, monkeypatch):
+    """A real S3 server, inside the cluster's network namespace, with the bucket `data`."""
+    if not shutil.which("minio"):
+        pytest.skip("MinIO is not installed")
+    user, password, address = "dataprep", "only-for-this-test", "127.0.0.1:9000"
+    settings = {"MINIO_ROOT_USER": user, "MINIO_ROOT_PASSWORD": password, "MINIO_UPDATE": "off", "MINIO_BROWSER": "off"}
+    settings |= {"AWS_ACCESS_KEY_ID": user, "AWS_SECRET_ACCESS_KEY": password, "AWS_EC2_METADATA_DISABLED": "true"}
+    for name, value in (settings | {"AWS_ENDPOINT_URL": f"http://{address}"}).items():
+        monkeypatch.setenv(name, value)
+    (project.path / "minio/data").mkdir(parents=True)
+    with subprocess.Popen(["minio", "server", "--quiet", "--address", address, project.path / "minio"]) as server:
+        system, deadline = fsspec.filesystem("s3", use_listings_cache=False), time.monotonic() + 120
+        while not system.exists("data"):
+            assert time.monotonic() < deadline
+            time.sleep(0.2)
+        yield system
+        server.kill()
+
+
+def test_input_and_output_may_be_on_object_storage(project, store):
+    store.pipe({"data/in/part-00000.jsonl": b'{"n": 1}\n{"n": 2}\n', "data/in/more/b.csv": b"n\n3\n"})
+    spec = {"input": "s3://data/in", "steps": [{"filter": {"where": "n | int > 1"}}]}
+    project.run(spec | {"output": "s3://data/out/o.jsonl"}, "--executor", "ray")
+    assert store.cat("data/out/o.jsonl") == b'{"n":"3"}\n{"n":2}\n'
+
+    assert "bucket does not exist" in project.run(spec | {"output": "s3://dtaa/o.jsonl"}, code=2).stderr
+    shards = {"path": "s3://data/in/part.jsonl", "shard_rows": 10}
+    assert "would replace an input" in project.run(spec | {"output": shards}, code=2).stderr

@@ -116,7 +116,11 @@ def shards(target: str, chunks: Sequence[tuple[int, Callable[[], bytes]]], size:
         yield f"{stem}-{number:05d}{suffix}", Rows(lambda low=low: between(low, low + size))  # type: ignore[misc]
 
 
-def earlier_shards(target: str) -> list[Path]:
+def shard_names(target: str) -> re.Pattern[str]:
     stem, suffix = _split_name(target)
-    pattern, folder = re.compile(rf"{re.escape(stem)}-\d{{5}}{re.escape(suffix)}"), Path(target).parent
+    return re.compile(rf"{re.escape(stem)}-\d{{5}}{re.escape(suffix)}")
+
+
+def earlier_shards(target: str) -> list[Path]:
+    pattern, folder = shard_names(target), Path(target).parent
     return [path for path in folder.iterdir() if pattern.fullmatch(str(path))] if folder.is_dir() else []
