@@ -79,16 +79,18 @@ def main():
         for name, case in cases.items():
             if re.search(args.only, name):
                 size = max(SMALL, int(case.large * args.scale))
-                small, large = both_ways(case, SMALL, server, seed), both_ways(case, size, server, seed)
+                small, tenth, large = (both_ways(case, n, server, seed) for n in (SMALL, size // 10 or 1, size))
                 seconds = [round(value, 2) for value in (*small[:2], *large[:2])]
-                results.append((name, *seconds, size, round(size / large[0]), round(large[2])))
+                growth = round(large[0] / tenth[0], 1)
+                results.append((name, *seconds, size, round(size / large[0]), growth, round(tenth[2]), round(large[2])))
                 print(*results[-1], flush=True)
         with tempfile.TemporaryDirectory() as scratch:
             prepared(cases["core/generate"], 1000, Path(scratch), server, seed)
             for command in COMMANDS if re.search(args.only, "commands") else ():
                 took = timed([DATAPREP, *command.split()], scratch, {"DATAPREP_CACHE_DIR": f"{scratch}/cache"})
                 commands.append((command, round(took.seconds, 2)))
-    header = ("case", "small: command s", "Python s", "large: command s", "Python s", "rows", "rows/s", "MB")
+    header = ("case", "small: command s", "Python s", "large: command s", "Python s", "rows", "rows/s")
+    header += ("times a tenth's time", "a tenth's MB", "MB")
     print(f"\nSeed {seed}\n\n{table(header, sorted(results, key=lambda result: result[6]))}\n")
     print(table(("command", "s"), sorted(commands, key=lambda result: -result[1])))
     covered = {step if isinstance(step, str) else next(iter(step)) for case in cases.values() for step in case.steps}
