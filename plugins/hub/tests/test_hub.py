@@ -114,6 +114,8 @@ def test_a_push_leaves_a_public_or_foreign_dataset_alone(project, hub, files, pr
 def test_outputs_that_cannot_work_are_refused_before_the_run(project, hub, monkeypatch):
     project.write("in.jsonl", ROWS)
     project.write("mine/README.md", "My notes.")
+    project.write("theirs/data/train.parquet", parquet(ROWS))
+    project.run({"input": "in.jsonl", "output": {"path": "made", "format": "hub", "config": "easy"}})
     monkeypatch.delenv("HF_TOKEN")
     outputs = [
         "hf://datasets/me/new",
@@ -121,7 +123,19 @@ def test_outputs_that_cannot_work_are_refused_before_the_run(project, hub, monke
         {"path": "mine", "format": "hub"},
         {"path": "new", "format": "hub", "split": "../up"},
         {"path": "other", "format": "hub", "shard_rows": 5},
+        {"path": "theirs", "format": "hub"},
+        {"path": "made", "format": "hub", "config": "hard"},
+        {"path": "whole", "format": "hub", "split": "all"},
     ]
     errors = project.run({"input": "in.jsonl", "output": outputs}, code=2).stderr.splitlines()
-    causes = ("HF_TOKEN", "OWNER/NAME", "did not write", "letters, digits", "shard_rows")
+    causes = (
+        "HF_TOKEN",
+        "OWNER/NAME",
+        "did not write",
+        "letters, digits",
+        "shard_rows",
+        "data/train.parquet",
+        'config "easy"',
+        "not `all`",
+    )
     assert all(cause in error for cause, error in zip(causes, errors, strict=True))

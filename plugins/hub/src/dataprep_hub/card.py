@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from dataprep import RunFolder
-from dataprep_hub.address import Address
+from dataprep_hub.address import PREFIX, Address
 
 MARK = "<!-- Written by dataprep, which replaces this file on each run while this line is here. -->"
 
@@ -35,7 +35,13 @@ def card(run: RunFolder, splits: Mapping[str, int], config: str, license: str | 
     versions = ", ".join(f"{name} {version}" for name, version in summary["versions"].items())
     sections = [
         # JSON values are YAML.
-        "\n".join(["---", *(f"{key}: {json.dumps(value)}" for key, value in header.items() if value), "---"]),
+        "\n".join(
+            [
+                "---",
+                *(f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in header.items() if value),
+                "---",
+            ]
+        ),
         MARK,
         f"# {_text(summary['name'])}",
         _text(spec.get("description", "")),
@@ -50,7 +56,7 @@ def card(run: RunFolder, splits: Mapping[str, int], config: str, license: str | 
 
 def _source(entry: dict[str, Any], found: dict[str, Any]) -> tuple[str, str, str]:
     path = entry["path"]
-    address = Address.of(path) if path.startswith("hf://datasets/") else None
+    address = Address.of(path) if path.startswith(PREFIX) else None
     if address:
         name = ", ".join([address.repo, *(f"{key} {found[key]}" for key in ("config", "split") if found.get(key))])
     else:

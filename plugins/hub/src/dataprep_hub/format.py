@@ -17,7 +17,7 @@ from dataprep import DataprepError, Format, InputFile, Numbered, Rows, RunFolder
 from dataprep_hub.address import PREFIX, Address
 from dataprep_hub.card import card
 from dataprep_hub.reading import Split
-from dataprep_hub.writing import SPLIT_NAME, push, refuse_foreign, write_splits
+from dataprep_hub.writing import SPLIT_NAME, SPLIT_RULE, push, refuse_foreign, write_splits
 
 
 @contextmanager
@@ -65,7 +65,7 @@ class Hub(Format):
     def check_target(self, target: str) -> None:
         address = Address.of(target)
         if self.split and (self.split_by or not re.fullmatch(SPLIT_NAME, self.split)):
-            raise DataprepError("give `split_by`, or a `split` of letters, digits and `_`.")
+            raise DataprepError(f"give either `split_by` or a `split`, and in its name {SPLIT_RULE}.")
         if self.revision or (address and (address.revision or address.files)):
             raise DataprepError("an output is a whole dataset, with no revision or file name.")
         if address:
@@ -76,7 +76,9 @@ class Hub(Format):
         elif Path(target).is_file():
             raise DataprepError(f"{target} is a file, and this format writes a folder.")
         else:
-            refuse_foreign(Path(target, "README.md"), target)
+            readme, splits = Path(target, "README.md"), Path(target).glob("data/*.parquet")
+            names = [f"data/{path.name}" for path in splits]
+            refuse_foreign(target, readme if readme.exists() else None, names, self.config or "default")
 
     def save(self, rows: Rows, target: str, stage: Staging, run: RunFolder) -> None:
         with tempfile.TemporaryDirectory(dir=run.path) as scratch:
@@ -85,7 +87,7 @@ class Hub(Format):
             (folder / "README.md").write_text(card(run, splits, self.config or "default", self.license), "utf-8")
             if address := Address.of(target):
                 with _plainly("the push failed"):
-                    push(folder, address.repo, self.private)
+                    push(folder, address.repo, self.config or "default", self.private)
                 return
             for path in folder.rglob("*.*"):
                 with path.open("rb") as source, stage(f"{target}/{path.relative_to(folder)}") as file:

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from dataprep import DataprepError, Fail, Row, Source, suggest
-from dataprep_hub.address import Address
+from dataprep_hub.address import PREFIX, Address
 
 _EXACT = {".parquet": "parquet", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".csv": "csv"}
 
@@ -28,7 +28,7 @@ class Split:
             self.about = {"dataset": address.repo, "revision": info.sha}
             self.about |= {"license": ", ".join(stated) if isinstance(stated, list) else stated} if stated else {}
             # With the prefix, a folder of the same name is not taken for it.
-            location = f"hf://datasets/{address.repo}"
+            location = PREFIX + address.repo
         self._builder = datasets.load_dataset_builder(
             location, config, revision=self.about.get("revision"), data_files=address.files if address else None
         )

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections import Counter
+from collections.abc import Collection
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -11,7 +13,8 @@ from typing import Any
 from dataprep import DataprepError, Plugins, Rows
 from dataprep_hub.card import MARK
 
-SPLIT_NAME = r"^\w+$"
+SPLIT_NAME = r"(?!all$)\w+"
+SPLIT_RULE = "use letters, digits and `_`, and not `all`"
 MOST_SPLITS = 100
 
 
@@ -35,7 +38,7 @@ def write_splits(rows: Rows, folder: Path, split: str, column: str | None) -> di
         for group in map(table.read_row_group, range(table.num_row_groups) if column else ()):
             for name in group[column].unique().to_pylist():
                 if not (isinstance(name, str) and re.fullmatch(SPLIT_NAME, name)):
-                    raise DataprepError(f"{name!r:.60} in `{column}` is no split name: use letters, digits and `_`.")
+                    raise DataprepError(f"{name!r:.60} in `{column}` is no split name: {SPLIT_RULE}.")
                 if name not in writers:
                     if len(writers) == MOST_SPLITS:
                         raise DataprepError(f"`{column}` has more than {MOST_SPLITS} values to split by.")
@@ -50,12 +53,22 @@ def write_splits(rows: Rows, folder: Path, split: str, column: str | None) -> di
     return dict(sorted(counts.items()))
 
 
-def refuse_foreign(card: Path, where: str) -> None:
-    if card.exists() and MARK.encode() not in card.read_bytes():
+def refuse_foreign(where: str, card: Path | None, files: Collection[str], config: str) -> None:
+    """Only an earlier output of the same configuration may be replaced."""
+    if not card:
+        if files:
+            raise DataprepError(
+                f"{where} holds files that dataprep did not write, such as {min(files)}. Write elsewhere."
+            )
+    elif MARK not in (text := card.read_text("utf-8", errors="replace")):
         raise DataprepError(f"{where} has a README.md that dataprep did not write. Move it, or write elsewhere.")
+    elif (found := re.search(r'^configs: \[\{"config_name": (".*?"), ', text, re.MULTILINE)) and json.loads(
+        found[1]
+    ) != config:
+        raise DataprepError(f"{where} holds the config {found[1]}, which this would replace. Write elsewhere.")
 
 
-def push(folder: Path, repo: str, private: bool) -> None:
+def push(folder: Path, repo: str, config: str, private: bool) -> None:
     """One commit, which replaces the card and the splits of an earlier push."""
     from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
 
@@ -65,10 +78,8 @@ def push(folder: Path, repo: str, private: bool) -> None:
     if private and not info.private:
         raise DataprepError(f"{repo} exists and is public. Set `private: false` to push to it.")
     there = {sibling.rfilename for sibling in info.siblings or ()} - {".gitattributes"}
-    if "README.md" in there:
-        refuse_foreign(Path(api.hf_hub_download(repo, "README.md", repo_type="dataset", revision=info.sha)), repo)
-    elif there:
-        raise DataprepError(f"{repo} holds files that dataprep did not write, such as {min(there)}. Push elsewhere.")
+    card = "README.md" in there and api.hf_hub_download(repo, "README.md", repo_type="dataset", revision=info.sha)
+    refuse_foreign(repo, Path(card) if card else None, there, config)
     new = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*.*"))}
     stale = [name for name in sorted(there - new.keys()) if re.fullmatch(r"data/\w+\.parquet", name)]
     changes: list[Any] = [*map(CommitOperationAdd, new, new.values()), *map(CommitOperationDelete, stale)]
