@@ -112,6 +112,14 @@ def test_herding_takes_the_row_that_helps_most_at_each_step():
     assert herd(x, rbf_kernel(x, y, gamma=0.5).mean(1).astype(float), 6, 1.0) == best
 
 
+@pytest.mark.parametrize(("free", "precision"), [(40 << 30, "float16"), (100 << 20, "float32")])
+def test_a_gpu_that_a_server_has_filled_is_left_alone(monkeypatch, free, precision):
+    monkeypatch.setattr(kernel, "has_gpu", lambda: True)
+    monkeypatch.setattr("torch.cuda.mem_get_info", lambda: (free, 80 << 30))
+    proxy = np.ones((100, 384), np.float32)
+    assert kernel.Kernel.chosen([1], 200_000, proxy, "auto").precision == precision
+
+
 def test_the_gpu_kernel_matches_scikit_learn():
     """On a GPU if there is one, and otherwise in Triton's interpreter, which must be chosen before the import."""
     pytest.importorskip("triton")

@@ -90,6 +90,17 @@ def test_a_useless_proxy_is_refused_before_the_run(step, proxy, message):
         dataprep.apply(step("score", proxy), vectors(EAST))
 
 
+def test_rows_in_no_known_form_are_told_how_to_name_their_column():
+    with pytest.raises(dataprep.DataprepError, match=r"set `column`.*It has Q, A"):
+        dataprep.apply("das.diversity", [{"Q": "Hi", "A": "Hello"}])
+
+
+def test_a_gpu_that_is_not_there_is_refused_before_anything_is_embedded(step, monkeypatch):
+    monkeypatch.setattr("dataprep_das.kernel.has_gpu", lambda: False)
+    with pytest.raises(dataprep.SpecError, match="needs an NVIDIA GPU"):
+        dataprep.validate({"steps": [step("score", [{"text": "a"}], column=None, device="cuda")]})
+
+
 def test_candidates_are_sampled_alike_ranked_and_tied(step):
     sets = {"far": around([0, 1, 0], 300), "near": around([1, 0.5, 0], 80, 1), "twin": around([1, 0.5, 0], 200, 2)}
     rows = [row | {"set": name} for name, own in sets.items() for row in own]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from dataprep import Context, DataprepError, Gathered, in_thread
+from dataprep import Context, DataprepError, Gathered
 from dataprep_das.points import Point, Points, embedded
 
 Numbers = NDArray[np.intp]
@@ -65,7 +65,3 @@ class Candidates:
         numbers = np.sort(np.concatenate(list(drawn.values())))
         points = await self.points(numbers, ctx)
         return ((name, points[np.searchsorted(numbers, own)]) for name, own in drawn.items())
-
-    @classmethod
-    async def of(cls, data: Gathered) -> Candidates:
-        return await in_thread(cls, data)

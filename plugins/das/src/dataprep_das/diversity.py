@@ -21,7 +21,7 @@ class Diversity(Measures):
         from dataprep_das.candidates import Candidates
         from dataprep_das.spread import centroid_distance, vendi
 
-        candidates, sets = await Candidates.of(data), {}
+        candidates, sets = await in_thread(Candidates, data), {}
         for name, points in await candidates.samples(limit(self.sample), ctx):
             sets[name] = {
                 "vendi": await in_thread(vendi, points.vectors),

@@ -81,4 +81,6 @@ def gpu_sums(x: Vectors, y: Vectors | None, sigmas: Sequence[float], centre: Vec
     def sent(vectors: Vectors) -> tuple[torch.Tensor, torch.Tensor]:
         return halved(torch.tensor(vectors, device=device), torch.tensor(centre, device=device))
 
-    return device_sums(sent(x), None if y is None else sent(y), sigmas)
+    sums = device_sums(sent(x), None if y is None else sent(y), sigmas)
+    torch.cuda.empty_cache()  # A later step's model may need the memory.
+    return sums

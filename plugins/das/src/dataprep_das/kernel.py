@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from dataprep import DataprepError, cores
+from dataprep import cores
 from dataprep_das.points import Vectors
 
 Floats = NDArray[np.float64]
@@ -30,8 +30,8 @@ SMALL_WORK = 2e9
 """Multiplications below which double precision costs nothing that anyone would notice."""
 INTEGER_WORK, INTEGER_ROWS = 1e11, 4000
 """Integers are worth loading numba above this work, and with this many rows their errors average out."""
-GPU_WORK = 2e11
-"""Multiplications below which starting the GPU takes longer than the CPU does."""
+GPU_WORK = 2e12
+"""Multiplications below which loading torch and compiling the kernel take longer than the CPU does."""
 _ALL_CORES = threading.Lock()
 """The limit on BLAS threads is the whole process's, so two callers must not set and restore it at once."""
 
@@ -84,6 +84,20 @@ def has_gpu() -> bool:
     return torch.cuda.is_available()
 
 
+def _gpu_has_room(rows: int, width: int) -> bool:
+    """The server that made the vectors may hold all of its memory."""
+    if not has_gpu():
+        return False
+    import torch
+
+    try:
+        free, _ = torch.cuda.mem_get_info()
+    except RuntimeError:
+        return False
+    # A tile is there twice in single precision and twice in half, while it is centred and rounded.
+    return free > 12 * min(rows, 2 * GPU_TILE) * width
+
+
 @dataclass(frozen=True)
 class Kernel:
     """`linear` compares each row with one random block of the other set, not with all of it."""
@@ -97,13 +111,11 @@ class Kernel:
     @classmethod
     def chosen(cls, sigmas: Sequence[float], rows: int, y: Vectors, device: str, *, linear: bool = False) -> Kernel:
         """The fastest way to compare this many rows with `y` that is exact enough at the first width."""
-        if device == "cuda" and not has_gpu():
-            raise DataprepError("`device: cuda` needs an NVIDIA GPU, a CUDA build of torch, and triton.")
         total = rows + len(y)
         work = total * (min(total, 2 * LINEAR_TILE) if linear else total) / 2 * y.shape[1]
         if sigmas[0] < 0.5 or (work < SMALL_WORK and device != "cuda"):
             return cls(sigmas, "float64", linear)
-        if device == "cuda" or (device == "auto" and work > GPU_WORK and has_gpu()):
+        if device == "cuda" or (device == "auto" and work > GPU_WORK and _gpu_has_room(total, y.shape[1])):
             return cls(sigmas, "float16", linear, y.mean(0))
         integers = work > INTEGER_WORK and min(rows, len(y)) >= INTEGER_ROWS and sigmas[0] >= 1 and has_vnni()
         return cls(sigmas, "int16" if integers else "float32", linear)

@@ -32,7 +32,11 @@ _WRITTEN_VECTOR = re.compile(r"\[\s*+(?=[^.]*+\.)(?:-?\d++(?:\.\d*+)?+(?:[eE][-+
 
 def point_of(row: Row, column: str | None) -> Point:
     """The named column, or else the row's questions and answers together, or else its `text`."""
-    value = lookup(row, column) if column else content_of(row)
+    try:
+        value = lookup(row, column) if column else content_of(row)
+    except Fail as error:
+        hint = "" if column else "; set `column` to choose what is embedded"
+        raise Fail(error.kind, f"{error.message}{hint}. It has {', '.join(row):.300}") from None
     if isinstance(value, str) and _WRITTEN_VECTOR.fullmatch(value):
         value = [float(number) for number in value[1:-1].replace(",", " ").split()]
     if isinstance(value, list) and value and not isinstance(value[0], dict):
@@ -48,7 +52,7 @@ def _unit(numbers: list[Any]) -> Vectors:
     try:
         vector = np.frombuffer(array("d", numbers))
     except (TypeError, OverflowError):
-        raise Fail("bad_vector", "the list holds something other than numbers") from None
+        raise Fail("bad_vector", "the list is neither all numbers nor a conversation") from None
     largest = np.abs(vector).max()
     if not 0 < largest < np.inf:
         raise Fail("bad_vector", "the vector is zero or not finite, so it has no direction")
@@ -135,7 +139,7 @@ class Proxy:
                     yield point_of(row, listing.entry.column or self.column)
                     found = True
                 except Fail as error:
-                    raise DataprepError(f"the proxy's row {place}: {error.message}. It has {', '.join(row)}.") from None
+                    raise DataprepError(f"the proxy's row {place}: {error.message}.") from None
         if not found:
             raise DataprepError("the proxy has no rows.")
 

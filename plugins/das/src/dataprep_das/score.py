@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
-from dataprep import Context, Gathered, RunFolder, Source, in_thread
+from dataprep import Context, DataprepError, Gathered, RunFolder, Source, in_thread
 from dataprep.panels import Intervals, Panel, Scatter, Table
 from dataprep_das.steps import PROXY, SIGMA, Measures, Sample, Sigma, limit
 
@@ -28,7 +28,11 @@ class Score(Measures):
     device: Literal["auto", "cpu", "cuda"] = Field("auto", description="By default a GPU, if it is worth starting.")
 
     def preflight(self) -> None:
+        from dataprep_das.kernel import has_gpu
+
         self.check_proxy(self.proxy)
+        if self.device == "cuda" and not has_gpu():
+            raise DataprepError("`device: cuda` needs an NVIDIA GPU, a CUDA build of torch, and triton.")
 
     @cached_property
     def _map(self) -> dict[str, Any]:
@@ -41,15 +45,14 @@ class Score(Measures):
         from dataprep_das.points import Proxy
         from dataprep_das.spread import flat_map, thinned
 
-        candidates, proxy, size = await Candidates.of(data), Proxy(self.proxy, self.column), limit(self.sample)
+        candidates, proxy, size = await in_thread(Candidates, data), Proxy(self.proxy, self.column), limit(self.sample)
         examples = await proxy.sample(size, self.seed, ctx, data.scratch)
         count, smallest = len(candidates.members), min(map(len, candidates.members.values()))
         sigmas = list(dict.fromkeys([self.sigma, *self.sweep])) if count > 1 else [self.sigma]
         target = Target(examples.vectors, sigmas, self.device, self.method == "linear")
         found, about, shown = {}, {}, {}
-        for name, points in await candidates.samples(
-            min(size or smallest, smallest) if self.equal_sizes else size, ctx
-        ):
+        each = min(size or smallest, smallest) if self.equal_sizes else size
+        for name, points in await candidates.samples(each, ctx):
             found[name] = await in_thread(target.align, points.vectors)
             about[name] = {"rows": len(candidates.members[name])} | points.about()
             shown[name] = thinned(points.vectors, count + 1)
@@ -137,12 +140,8 @@ def ranking(sets: dict[str, dict[str, Any]], metrics: dict[str, Any]) -> Table:
         ],
         rows=[
             [
-                *(
-                    own.get("rank", 1),
-                    name,
-                    f"{own['das']:.4f}",
-                    *([f"{own['approximation_error']:.1e}"] if linear else []),
-                ),
+                *(own.get("rank", 1), name, f"{own['das']:.4f}"),
+                *([f"{own['approximation_error']:.1e}"] if linear else []),
                 f"{own['ci_low']:.4f} to {own['ci_high']:.4f}",
                 "-" if own["corrected"] is None else f"{own['corrected']:.4f}",
                 *(own["sample"], own["rows"], _share(own["truncated"]), ", ".join(own.get("tied_with", ()))),

@@ -66,7 +66,7 @@ class Select(Embeds, Marks, Dataset):
         from dataprep_das.candidates import Candidates
         from dataprep_das.points import Proxy
 
-        candidates, verdicts = await Candidates.of(data), np.full(len(data), _LEFT)
+        candidates, verdicts = await in_thread(Candidates, data), np.full(len(data), _LEFT)
         figures: dict[str, Any] = {}
         if self.proxy:
             proxy = Proxy(self.proxy, self.column)
