@@ -28,6 +28,12 @@ def test_a_perfect_order_of_three_is_not_significant():
     assert correlation([1, 2, 3], [1, 5, 6])["spearman_p"] == pytest.approx(1 / 3)
 
 
+def test_many_candidates_get_about_the_p_value_that_scipy_permutes_for():
+    x, y = np.random.default_rng(0).normal(size=(2, 12))
+    expected = stats.pearsonr(*map(stats.rankdata, (x, y)), method=stats.PermutationMethod(rng=0)).pvalue
+    assert correlation(x, y)["spearman_p"] == pytest.approx(expected, abs=0.03)
+
+
 @given(st.lists(st.tuples(st.integers(-3, 3), st.integers(-3, 3)), max_size=6))
 def test_no_table_gives_nan(pairs):
     found = correlation([x for x, _ in pairs], [y for _, y in pairs])
@@ -40,7 +46,7 @@ def test_pools_are_kept_apart_blanks_are_skipped_and_words_fail():
     result = dataprep.apply({"bench.correlate": STEP["bench.correlate"] | {"pool": "d"}}, rows, max_failed=0.2)
     found = [(each["pool"], each["n"], round(each["pearson"], 9)) for each in result.metrics["correlations"]]
     assert found == [("up", 3, 1), ("down", 3, -1)]
-    assert [reject["reason"] for reject in result.rejects] == ["not_a_number: `x` is 'high'"]
+    assert [reject["reason"].partition(".")[0] for reject in result.rejects] == ["not_a_number: `x` is 'high'"]
 
 
 @pytest.mark.parametrize(("seeds", "seed_spread"), [(3, 0), (3, 0.15), (5, 0.5)])
@@ -72,5 +78,7 @@ def test_the_command_joins_a_run_folder_with_your_own_numbers(project):
     words = ["correlate", "scores", "mine.csv", "--metric", "das.score.das", "--result"]
     assert project.dataprep(*words, "accuracy").stdout.splitlines()[1].split()[2:4] == ["4", "0.80"]
     assert "Did you mean `accuracy`?" in project.dataprep(*words, "acuracy", code=2).stderr
+    project.write("mine.csv", "name,accuracy\nset a,10\n")
+    assert "They are a, b, c, d, set a" in project.dataprep(*words, "accuracy", code=1).stderr
     project.write("mine.csv", "name,accuracy\na,10\nb,30\nTotal,40\n")
     assert "mine.csv:4 looks like a summary" in project.dataprep(*words, "accuracy", code=2).stderr

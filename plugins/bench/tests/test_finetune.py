@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import signal
 from pathlib import Path
 
@@ -11,7 +12,8 @@ import transformers
 
 import dataprep
 from dataprep.testing import check_operator
-from dataprep_bench.examples import Renderer, lesson_of
+from dataprep_bench.examples import Renderer
+from dataprep_bench.lessons import lesson_of
 
 WORDS = ["<end>", "User:", "Assistant:", "yes", "no", "red", "blue", "sky", "is", "it", *map(str, range(40))]
 FAST = {"learning_rate": 0.02, "batch_tokens": 40, "lora_rank": 4}
@@ -104,6 +106,23 @@ def test_only_answers_and_their_ends_are_learnt(base, template):
     ]
     (example,) = Renderer(tokenizer, 99).examples([lesson_of({"conversations": turns}, None)])
     assert [WORDS[token] for token in example.tokens[example.learnt]] == ["no", "<end>", "red", "sky", "<end>"]
+
+
+def test_reasoning_takes_the_place_of_a_templates_empty_block(base):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(base)
+    tokenizer.chat_template = "{{ messages[0].content }} <think>\n\n</think>\n\n{{ messages[1].content }} <end>"
+    (example,) = Renderer(tokenizer, 99).examples([lesson_of({"question": "sky", "answer": "<think>1</think>2"}, None)])
+    assert len(example) == len(["sky", "<think>", "1", "</think>", "2", "<end>"])
+
+
+def test_an_answer_ends_at_the_templates_own_closing_token(project, step, base):
+    shutil.copytree(base, folder := project.path / "chat")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(base)
+    tokenizer.add_special_tokens({"additional_special_tokens": ["red"]})
+    tokenizer.chat_template = "{% for m in messages %}{{ m.content }} red {% endfor %}"
+    tokenizer.save_pretrained(folder)
+    metrics = dataprep.apply(step(("exact",), base=str(folder), tokens=1200), asked("sky", "blue", range(30))).metrics
+    assert metrics["sets"]["candidate"]["evals"]["exact"]["score"] == 1
 
 
 @pytest.mark.parametrize(

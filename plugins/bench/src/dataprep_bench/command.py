@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from dataprep import Command, Row, RunFolder, Source, SpecError, suggest
+from dataprep import Command, DataprepError, Row, RunFolder, Source, SpecError, suggest
 from dataprep_bench.correlate import summary_table
 
 _PATH = re.compile(r"(?:.*/)?([^/]+?)\.(?:jsonl|json|csv|tsv|parquet)(?:\.\w+)?")
@@ -88,8 +88,14 @@ class Correlate(Command):
 
         step = {"metrics": args.metric, "results": args.result, "name": args.name}
         spec = {"name": "correlate", "steps": [{"bench.correlate": step}], "max_failed": 0}
-        folder = run(spec, input=Source.of_rows(joined(args.sources, args.name)), run_dir=args.run_dir)
+        rows = joined(args.sources, args.name)
+        folder = run(spec, input=Source.of_rows(rows), run_dir=args.run_dir)
         metrics = folder.summary["steps"][0]["metrics"]
+        if not any(found["n"] for found in metrics["correlations"]):
+            names = ", ".join(row[args.name] for row in rows)
+            raise DataprepError(
+                f"No candidate has both a metric and a result. Do their names match? They are {names:.500}."
+            )
         if args.json:
             self.say_json(metrics)
             return

@@ -26,7 +26,7 @@ def _number(value: Any, column: str) -> float | None:
     except (TypeError, ValueError):
         number = math.nan
     if isinstance(value, bool) or not math.isfinite(number):
-        raise Fail("not_a_number", f"`{column}` is {value!r:.60}")
+        raise Fail("not_a_number", f"`{column}` is {value!r:.60}. Write a number like 0.5, or leave it empty")
     return number
 
 

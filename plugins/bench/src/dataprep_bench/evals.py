@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import itertools
 import re
 import string
 from abc import abstractmethod
@@ -13,9 +14,10 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, TypeVar
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from dataprep import DataprepError, Fail, Options, Row, SideFile, Source, digest, lookup
+from dataprep_bench.lessons import Content, exchange, items_of, lesson_of, question_of
 
 if TYPE_CHECKING:
-    from dataprep_bench.examples import Content, Example, Renderer
+    from dataprep_bench.examples import Example, Renderer
     from dataprep_bench.learner import Learner
 
 T = TypeVar("T")
@@ -45,15 +47,7 @@ class _FromFile(Eval):
     data: Source = Field(description="The items: whatever `input` takes.")
 
     def read(self, item: Callable[[Row, str | None], T]) -> list[T]:
-        items: list[T] = []
-        for listing in self.data.inputs:
-            for source, row in self.data.rows(listing):
-                if len(items) == self.limit:
-                    break
-                try:
-                    items.append(item(row, listing.entry.column))
-                except Fail as error:
-                    raise DataprepError(f"{source}: {error.message}. Its columns are {', '.join(row)}.") from None
+        items = list(itertools.islice(items_of(self.data, item), self.limit))
         if len(items) < 2:
             raise DataprepError(f"{self.data.inputs[0].name} needs at least two items to test on.")
         return items
@@ -75,19 +69,15 @@ class _FromFile(Eval):
         return examples
 
 
-def question_of(content: Content) -> str:
-    return content if isinstance(content, str) else " ".join(t["content"] for t in content if t["role"] == "user")
-
-
-def _exchange(question: str, answer: str) -> Content:
-    return [{"role": "user", "content": question}, {"role": "assistant", "content": answer}]
-
-
 def _text(row: Row, column: str) -> str:
     value = lookup(row, column)
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise Fail("not_text", f"`{column}` is not text")
     return str(value)
+
+
+def _normal(answer: str) -> str:
+    return re.sub(r"(?<=\d),(?=\d{3}\b)", "", " ".join(answer.casefold().split())).rstrip(".")
 
 
 class Loss(_FromFile):
@@ -99,8 +89,6 @@ class Loss(_FromFile):
 
     @cached_property
     def items(self) -> list[Content]:
-        from dataprep_bench.examples import lesson_of
-
         return self.read(lesson_of)
 
     def questions(self) -> list[str]:
@@ -140,7 +128,7 @@ class Choice(_FromFile):
         return [question for question, _, _ in self.items]
 
     def scores(self, learner: Learner, renderer: Renderer) -> list[float]:
-        contents = (_exchange(question, option) for question, options, _ in self.items for option in options)
+        contents = (exchange(question, option) for question, options, _ in self.items for option in options)
         owners = [number for number, (_, options, _) in enumerate(self.items) for _ in options]
         losses = iter(learner.losses(self._with_answers(list(renderer.examples(contents, with_end=False)), owners)))
         found = (([next(losses) for _ in options], right) for _, options, right in self.items)
@@ -168,14 +156,12 @@ class Exact(_FromFile):
             if not matches:
                 return None
             text = matches[-1][min(1, self.pattern.groups)] or ""
-        return re.sub(r"(?<=\d),(?=\d{3}\b)", "", " ".join(text.casefold().split())).rstrip(".")
+        return _normal(text)
 
     def _item(self, row: Row, _: str | None) -> tuple[str, str]:
         answer = _text(row, self.answer)
         # A reference may be the bare answer, without the marker that the pattern looks for.
-        return _text(row, self.question), self.final(answer) or self.model_copy(update={"pattern": None}).final(
-            answer
-        ) or ""
+        return _text(row, self.question), self.final(answer) or _normal(answer)
 
     @cached_property
     def items(self) -> list[tuple[str, str]]:
@@ -185,7 +171,7 @@ class Exact(_FromFile):
         return [question for question, _ in self.items]
 
     def scores(self, learner: Learner, renderer: Renderer) -> list[float]:
-        replies = learner.answers([renderer.prompt(q) for q, _ in self.items], renderer.tokenizer, self.max_tokens)
+        replies = learner.answers([renderer.prompt(q) for q, _ in self.items], renderer, self.max_tokens)
         return [float(self.final(reply) == answer) for reply, (_, answer) in zip(replies, self.items, strict=True)]
 
 
@@ -235,6 +221,8 @@ class Harness(Eval):
                 f"the task {self.task} has no number `{self.metric}` for each item under the filter `{chosen}`. "
                 f"Its metrics are {', '.join(items[0]['metrics'])}."
             )
+        if len(scores) < 2:
+            raise DataprepError(f"the task {self.task} needs at least two items to test on.")
         return [float(score) for score in scores]
 
 

@@ -1,4 +1,4 @@
-"""From rows to token sequences, and from those to the batches of one training."""
+"""From texts and conversations to token sequences, and from those to the batches of one training."""
 
 from __future__ import annotations
 
@@ -12,11 +12,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dataprep import Fail, Message, Row, lookup, to_json
-from dataprep.chat import content_of, to_messages
+from dataprep import Message
+from dataprep_bench.lessons import Content, exchange
 
-Content = str | list[Message]
-"""Plain text, all of which is learnt, or a conversation, whose assistant turns are."""
+LONGEST_TOKEN = 100
+"""In characters. The end of a text that is surely past the limit is not worth tokenising."""
+_NO_REASONING = "<think>\n\n</think>\n\n"
+"""What some templates put before an answer in which they see no reasoning."""
 _END = re.compile(r"\s*\S")
 _SLOT = re.compile("\ue000(\\d+)\ue001")
 
@@ -29,24 +31,6 @@ class Example:
 
     def __len__(self) -> int:
         return len(self.tokens)
-
-
-def lesson_of(row: Row, column: str | None) -> Content:
-    """What a row teaches: the named column, or else the row's conversation, or else its `text`."""
-    value = lookup(row, column) if column else content_of(row)
-    if isinstance(value, str) and value.strip():
-        return value
-    if not isinstance(value, list):
-        raise Fail("not_text", "the value is empty, or neither text nor a conversation")
-    turns = [{"role": turn["role"], "content": _spoken(turn)} for turn in to_messages(value)]
-    if not any(turn["role"] == "assistant" and turn["content"] for turn in turns):
-        raise Fail("no_answer", "the conversation has no assistant turn")
-    return turns
-
-
-def _spoken(turn: Message) -> str:
-    thought = f"<think>\n{turn['reasoning']}\n</think>\n\n" if turn.get("reasoning") else ""
-    return "".join([thought, turn["content"], *(to_json(call["function"]) for call in turn.get("tool_calls", ()))])
 
 
 class Renderer:
@@ -73,6 +57,7 @@ class Renderer:
         for place, piece in enumerate(self._layout(content)):
             turn = content[int(piece)] if place % 2 else {"role": "", "content": piece}
             if turn["role"] == "assistant":
+                text = text.removesuffix(_NO_REASONING) if turn["content"].startswith("<think>") else text
                 spans.append((len(text), len(text) + len(turn["content"])))
             text += turn["content"]
         return text, spans
@@ -81,7 +66,7 @@ class Renderer:
         """`with_end` also learns the token that closes an answer, so that the model learns to stop."""
         remaining = iter(contents)
         while rendered := [self._text(content) for content in itertools.islice(remaining, 256)]:
-            texts = [text for text, _ in rendered]
+            texts = [text[: self.max_length * LONGEST_TOKEN] for text, _ in rendered]
             encoded = self.tokenizer(texts, add_special_tokens=False, return_offsets_mapping=True)
             for (text, spans), ids, offsets in zip(
                 rendered, encoded["input_ids"], encoded["offset_mapping"], strict=True
@@ -96,9 +81,16 @@ class Renderer:
 
     def prompt(self, question: str) -> list[int]:
         """The tokens that come before the answer to a question, exactly as in training."""
-        text, spans = self._text([{"role": "user", "content": question}, {"role": "assistant", "content": ""}])
+        text, spans = self._text(exchange(question, ""))
         tokens: list[int] = self.tokenizer(text[: spans[0][0]], add_special_tokens=False)["input_ids"]
         return tokens
+
+    def ends(self) -> list[int]:
+        """What closes an answer. A base model's template often has another token for it than its end of text."""
+        text, spans = self._text(exchange("", ""))
+        after = text[spans[0][1] :].lstrip()
+        closing = [number for token, number in self.tokenizer.get_added_vocab().items() if after.startswith(token)]
+        return [self.tokenizer.eos_token_id, *closing]
 
 
 def passes(examples: Sequence[Example], rng: random.Random) -> Iterator[Example]:

@@ -6,7 +6,7 @@ import itertools
 import random
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -17,7 +17,6 @@ from dataprep import (
     DataprepError,
     Dataset,
     Expression,
-    Fail,
     Gathered,
     Reads,
     Row,
@@ -28,12 +27,14 @@ from dataprep import (
     suggest,
 )
 from dataprep.panels import Intervals, Panel, Table
-from dataprep_bench.evals import AnyEval, question_of
+from dataprep_bench.evals import AnyEval
+from dataprep_bench.lessons import Content, items_of, lesson_of, question_of
 from dataprep_bench.settings import Training
 from dataprep_local.backend import Local
+from dataprep_local.devices import free_gpu
 
 if TYPE_CHECKING:
-    from dataprep_bench.examples import Content, Example
+    from dataprep_bench.examples import Example
     from dataprep_bench.trials import Trial, Trials
 
 _CELLS = ("{baseline:.4f}", "{score:.4f}", "{difference:+.4f}", "{ci_low:+.4f} to {ci_high:+.4f}", "{verdict}")
@@ -68,24 +69,12 @@ class Finetune(Dataset):
             raise ValueError(f"{base} is not a model's folder") from None
 
     def preflight(self) -> None:
-        if next(self._general(), None) is None:
+        if next(items_of(self.general, lesson_of), None) is None:
             raise DataprepError("`general` has no rows.")
         for test in self.evals.values():
             test.preflight()
 
-    def _general(self) -> Iterator[Content]:
-        from dataprep_bench.examples import lesson_of
-
-        for listing in self.general.inputs:
-            for source, row in self.general.rows(listing):
-                try:
-                    yield lesson_of(row, listing.entry.column)
-                except Fail as error:
-                    raise DataprepError(f"{source}: {error.message}. Its columns are {', '.join(row)}.") from None
-
     def features(self, rows: list[Row], ctx: Context) -> list[tuple[str, Content]]:
-        from dataprep_bench.examples import lesson_of
-
         return [(str(self.by(row)) if self.by else "candidate", lesson_of(row, self.column)) for row in rows]
 
     @cached_property
@@ -116,11 +105,12 @@ class Finetune(Dataset):
                 candidates.setdefault(name, []).append(content)
             for name, value in self._compare(trials, candidates).items():
                 ctx.metrics.set(name, value)
+            free_gpu()
 
     def _compare(self, trials: Trials, candidates: dict[str, list[Content]]) -> dict[str, Any]:
         if self.baseline is not None and self.baseline not in candidates:
             raise DataprepError(f"`baseline` names no candidate. {suggest(self.baseline, candidates)}")
-        general = self._prepare(trials, "general", list(self._general()))
+        general = self._prepare(trials, "general", list(items_of(self.general, lesson_of)))
         arms = [(general[0], general[1], "the general set alone")]
         arms += [(*self._prepare(trials, name, contents), name) for name, contents in candidates.items()]
         done: list[list[Trial]] = [[] for _ in arms]

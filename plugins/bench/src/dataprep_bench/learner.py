@@ -13,13 +13,15 @@ import torch
 import transformers
 
 from dataprep import DataprepError
-from dataprep_bench.examples import Example
+from dataprep_bench.examples import Example, Renderer
 from dataprep_bench.settings import Training
 from dataprep_local.backend import Local
-from dataprep_local.devices import choose, loading
+from dataprep_local.devices import choose, free_gpu, loading
 
 PASS_TOKENS = {"cpu": 1024, "mps": 2048, "cuda": 8192}
 """The most tokens, padding included, in one pass through the model."""
+REPLY_ROWS = 32
+"""The most replies written side by side, since each may grow to many times its prompt."""
 
 
 class Learner:
@@ -32,6 +34,7 @@ class Learner:
             self._precision = torch.float32  # Gradients underflow in float16.
         whole = training.lora_rank is None
         source, revision = (str(stored), None) if stored and whole else (base.model, base.revision)
+        free_gpu()  # Of the last training's model.
         with loading(base.model):
             # Weights that are trained stay in float32, where small updates do not round away.
             dtype = torch.float32 if whole else self._precision
@@ -43,12 +46,13 @@ class Learner:
     def _autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self._precision == torch.bfloat16)
 
-    def _passes(self, lengths: Sequence[int]) -> Iterator[list[int]]:
+    def _passes(self, lengths: Sequence[int], most: float = math.inf) -> Iterator[list[int]]:
         """Numbers of sequences of like length that fit in one pass."""
         group: list[int] = []
         for number in np.argsort(lengths, kind="stable")[::-1].tolist():
             width = lengths[group[0]] if group else 0
-            if group and (width * (len(group) + 1) > PASS_TOKENS[self.device.type] or lengths[number] < 0.6 * width):
+            full = len(group) == most or width * (len(group) + 1) > PASS_TOKENS[self.device.type]
+            if full or lengths[number] < 0.6 * width:
                 yield group
                 group = []
             group.append(number)
@@ -109,14 +113,14 @@ class Learner:
         return [float(total / example.learnt.sum()) for total, example in zip(sums, examples, strict=True)]
 
     @torch.no_grad()
-    def answers(self, prompts: list[list[int]], tokenizer: Any, max_tokens: int) -> list[str]:
+    def answers(self, prompts: list[list[int]], renderer: Renderer, max_tokens: int) -> list[str]:
         """The greedy answer to each prompt."""
         found: dict[int, str] = {}
-        end = tokenizer.eos_token_id
+        tokenizer, end = renderer.tokenizer, renderer.tokenizer.eos_token_id
         # Sampling options that came with the model, such as a repetition penalty, would change the answers.
         greedy = {"do_sample": False, "repetition_penalty": 1.0, "max_new_tokens": max_tokens, "pad_token_id": end}
-        ends = [end, *np.atleast_1d(self.model.generation_config.eos_token_id or end).tolist()]
-        for group in self._passes([len(prompt) for prompt in prompts]):
+        ends = [*renderer.ends(), *np.atleast_1d(self.model.generation_config.eos_token_id or end).tolist()]
+        for group in self._passes([len(prompt) for prompt in prompts], REPLY_ROWS):
             self._checkpoint()
             width = len(prompts[group[0]])
             tokens = torch.tensor([[end] * (width - len(prompts[index])) + prompts[index] for index in group])
@@ -124,5 +128,8 @@ class Learner:
             inputs = {"input_ids": tokens.to(self.device), "attention_mask": mask.long().to(self.device)}
             with self._autocast():
                 written = self.model.generate(**inputs, **greedy, eos_token_id=ends)[:, width:]
-            found.update(zip(group, tokenizer.batch_decode(written, skip_special_tokens=True), strict=True))
+            for index, reply in zip(group, written.tolist(), strict=True):
+                found[index] = tokenizer.decode(
+                    [token for token in reply if token not in ends], skip_special_tokens=True
+                )
         return [found[index] for index in range(len(prompts))]

@@ -5,10 +5,11 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
 EXACT_UP_TO = 8
@@ -51,10 +52,15 @@ def correlation(x: Sequence[float], y: Sequence[float]) -> dict[str, Any]:
     return found | ({"spearman_p": _permuted_p(x, y)} if len(x) <= 50 else {})
 
 
+@lru_cache(maxsize=4)
+def _orders(size: int) -> NDArray[np.int8]:
+    """Every order of this many candidates or, of more, their own and many random ones."""
+    own = np.arange(size, dtype=np.int8)
+    if size <= EXACT_UP_TO:
+        return np.array(list(itertools.permutations(range(size))), np.int8)
+    return np.vstack([own, np.random.default_rng(0).permuted(np.tile(own, (PERMUTATIONS, 1)), axis=1)])
+
+
 def _permuted_p(x: Sequence[float], y: Sequence[float]) -> float:
     first, second = (stats.rankdata(side) - (len(x) + 1) / 2 for side in (x, y))
-    if len(x) <= EXACT_UP_TO:
-        orders = np.array(list(itertools.permutations(first.tolist())))
-    else:
-        orders = np.vstack([first, np.random.default_rng(0).permuted(np.tile(first, (PERMUTATIONS, 1)), axis=1)])
-    return float(np.mean(np.abs(orders @ second) >= abs(first @ second)))
+    return float(np.mean(np.abs(first.take(_orders(len(x))) @ second) >= abs(first @ second)))
