@@ -17,8 +17,9 @@ steps:
   - knowledge.audit                       # the report shows which sections gave nothing
   - knowledge.triage                      # skips contents pages, references and exercises
   - knowledge.ask: {focus_chars: 250}     # one question for every few sentences
-  # The evidence is in the chunk, and question and answer keep to it. A stronger model can be given more room.
-  - knowledge.ground: {min_overlap: 0.7, min_question_overlap: 0.55}
+  # The evidence is in the chunk, and question and answer keep to it. A small model needs these limits;
+  # for a stronger one, 0.5 keeps more: --set steps.knowledge.ground.min_question_overlap=0.5
+  - knowledge.ground: {min_overlap: 0.7, min_question_overlap: 0.85}
   - knowledge.lint                        # the question makes sense without the document
   - chat: {user: "{{ question }}", assistant: "{{ answer }}"}
 

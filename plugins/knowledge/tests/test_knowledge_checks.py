@@ -108,6 +108,11 @@ def test_weak_answers_and_other_languages_are_dropped():
         ("Why do they bend?", "Loads.", "unclear_subject"),
         ("Why do beams bend?", "What is a load?", "answer_is_question"),
         ("Why is it used?", "Steel is safe to use because steel is safe to use.", "circular_answer"),
+        ("Why do builders stiffen beams?", "Builders stiffen beams by adding ribs.", "answer_misses_question"),
+        ("How do builders stiffen beams?", "Builders stiffen beams by adding ribs.", None),
+        ("Does Acme sell data?", "We never sell data.", "speaks_as_author"),
+        ("Why do we sleep?", "We sleep to rest.", None),
+        ("Which loads bend beams?", "These are the kinds:", "unfinished_answer"),
         ("Why do beams bend?", " ", "empty"),
         ("梁为什么会弯曲？", "荷载。", "wrong_language"),
     ]
@@ -192,10 +197,11 @@ def test_padding_an_answer_with_its_question_does_not_support_it():
         ("When did the Orla Bridge open?", "The Orla Bridge opened in 1931."),
         ("Why was the Orla Bridge opened in 1931?", "The Orla Bridge was opened in 1931 for trade."),
         ("Who paid for the tracks?", "The Orla Bridge opened in 1931."),
+        ("In what year was the Orla Bridge opened?", "In 1931."),
     ]
     rows = [row | {"question": question, "answer": answer} for question, answer in pairs]
-    step = {"knowledge.ground": {"min_question_overlap": 0.5}}
-    assert verdicts(step, rows) == [None, "unsupported_wording", "question_off_evidence"]
+    step = {"knowledge.ground": {"min_question_overlap": 0.85}}
+    assert verdicts(step, rows) == [None, "unsupported_wording", "question_off_evidence", None]
 
 
 def test_a_question_whose_subject_is_only_a_pronoun_is_dropped():

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from typing import Any
+
 from pydantic import Field
 
 from dataprep import Check, Context, Drop, Expression, ReadsText, Row
@@ -9,6 +12,9 @@ from dataprep.words import words
 from dataprep_knowledge.blocks import headings_of
 from dataprep_knowledge.support import overlap, quoted, unsupported_names, unsupported_numbers
 from dataprep_knowledge.swaps import swapped
+
+_SOUGHT = re.compile(r"\b(?:what|which|how) \w+ (?:do|does|did|is|are|was|were|has|have|can)\b", re.IGNORECASE)
+"""The kind of thing asked for, as in "what temperature does", which the evidence need not name."""
 
 
 class Ground(Check):
@@ -47,7 +53,8 @@ class Ground(Check):
             return Drop("unsupported_name", names=missing)
         # A case puts its own numbers and names where the source has others.
         for kind, found, instead in () if given else swapped(answer, stated):
-            return Drop(f"unsupported_{kind}", **{f"{kind}s": [found]}, source_has=instead)
+            details: dict[str, Any] = {f"{kind}s": [found], "source_has": instead}
+            return Drop(f"unsupported_{kind}", **details)
         share = overlap(answer, f"{evidence}\n{given}")
         if self.evidence and not given:
             # Repeating the question pads an answer with supported words. What it adds must be supported too.
@@ -55,6 +62,9 @@ class Ground(Check):
         ctx.metrics.observe("overlap", share)
         if share < self.min_overlap:
             return Drop("unsupported_wording", overlap=round(share, 2))
-        if self.min_question_overlap and overlap(row[self.question], evidence) < self.min_question_overlap:
+        if (
+            self.min_question_overlap
+            and overlap(_SOUGHT.sub("", row[self.question]), evidence) < self.min_question_overlap
+        ):
             return Drop("question_off_evidence")
         return None

@@ -33,7 +33,8 @@ class Lint(Ruled, Check):
         question, answer, banned = row[self.question].strip(), row[self.answer].strip(), self.ruling.banned
         if len(words(question)) < 2 or not words(answer):
             return Drop("empty")
-        for text, patterns in ((question, banned.question), (answer, banned.answer)):
+        pair = "\n".join(text.replace("\n", " ") for text in (question, answer))
+        for text, patterns in ((question, banned.question), (answer, banned.answer), (pair, banned.pair)):
             for reason, pattern in patterns.items():
                 if found := pattern.search(text):
                     return Drop(reason, found=found[0])

@@ -53,6 +53,7 @@ class Coverage(Options):
 class Banned(Options):
     question: ByReason = {}
     answer: ByReason = {}
+    pair: ByReason = {}
 
 
 class Rules(Options):

@@ -36,7 +36,7 @@ FUNCTION_WORDS = frozenset(
         each for from had has have he her his how however i if in into is it its many may more most much must no not
         of on one only or other our s she should so some such than that the their them then there therefore these they
         this those through thus to was we were what when where whether which while who why will with would yes you
-        your called known main mean means purpose reason role""",
+        your called known mean means purpose reason role""",
     )
 )
 
