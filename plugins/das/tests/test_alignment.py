@@ -8,9 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics.pairwise import rbf_kernel
 
-from dataprep_das import kernel
+from dataprep_das import greedy, kernel
 from dataprep_das.alignment import Target
-from dataprep_das.greedy import herd
 
 
 def cloud(rng, rows, width=16, shift=0.0):
@@ -104,12 +103,15 @@ def test_the_linear_method_visits_few_pairs_and_states_its_error(monkeypatch):
     assert sum(within) >= 26
 
 
-def test_herding_takes_the_row_that_helps_most_at_each_step():
+@pytest.mark.parametrize("shortlist", [3, 100])
+def test_herding_takes_the_row_that_helps_most_at_each_step(monkeypatch, shortlist):
+    monkeypatch.setattr(greedy, "AHEAD", 3)
+    monkeypatch.setattr(greedy, "SHORTLIST", shortlist)
     rng = np.random.default_rng(0)
     x, y, best = cloud(rng, 25, shift=1), cloud(rng, 20), []
-    for _ in range(6):
+    for _ in range(12):
         best.append(max(set(range(25)) - set(best), key=lambda row: reference(x[[*best, row]], y)))
-    assert herd(x, rbf_kernel(x, y, gamma=0.5).mean(1).astype(float), 6, 1.0) == best
+    assert greedy.herd(x, rbf_kernel(x, y, gamma=0.5).mean(1).astype(float), 12, 1.0) == best
 
 
 @pytest.mark.parametrize(("free", "precision"), [(40 << 30, "float16"), (100 << 20, "float32")])
