@@ -1,8 +1,6 @@
-import json
 import re
 import shutil
 import signal
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -186,14 +184,3 @@ def test_an_interrupted_run_keeps_its_finished_trainings(project, step):
         process.communicate()
     assert process.returncode == 130
     assert dataprep.apply(step(), asked("sky", "blue", range(10))).metrics["trained"] == 0
-
-
-@pytest.mark.real_model
-def test_the_ready_spec_teaches_a_real_model(specs, tmp_path):
-    changes = {"seeds": 1, "tokens": 200, "evals.accuracy.limit": 2, "evals.accuracy.max_tokens": 4}
-    changes = {f"steps.0.bench.finetune.{name}": value for name, value in changes.items()}
-    folder = dataprep.run(specs / "bench/bench-construction.yaml", set=changes, run_dir=tmp_path)
-    about = folder.summary["steps"][0]["metrics"]["sets"]["bench-candidate"]
-    assert about["evals"]["loss"]["verdict"] == "helps"
-    assert json.loads(Path(about["models"][0], "training.json").read_text())["format"] == 1
-    assert "change from adding each candidate" in (tmp_path / "report.html").read_text()

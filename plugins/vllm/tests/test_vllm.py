@@ -7,6 +7,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+import dataprep
+
 INSTALLED = shutil.which("vllm", path=os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]))
 
 
@@ -75,6 +77,14 @@ def test_the_server_starts_on_first_use_with_its_flags_and_is_stopped(project, s
     assert len(started()) == 1
 
 
+def test_the_page(page, project, started):
+    manual = page("plugins/vllm/README.md")
+    manual.commands()
+    manual.spec(around="{}steps: [generate: {prompt: hi}, embed: {column: response}]\noutput: out.jsonl")
+    assert project.read("out.jsonl")[0]["response"] == "Qwen/Qwen3-32B(hi)"
+    assert [server["gpus"] for server in started()] == ["0,1", "2"]
+
+
 def test_models_on_one_gpu_take_turns(project, started):
     steps = [*chain("a", "b", "a"), {"embed": {"column": "q"}}]
     models = {"a": {"model": "A"}, "b": {"model": "B"}, "embedder": {"model": "E", "runner": "pooling"}}
@@ -84,6 +94,17 @@ def test_models_on_one_gpu_take_turns(project, started):
     assert [server["args"][1] for server in started()] == ["A", "B", "A", "E"]
     assert "--runner=pooling" in started()[-1]["args"]
     assert [step["id"] for step in project.summary["steps"]] == ["s0", "s1", "s2", "embed"]
+
+
+@pytest.mark.parametrize(("device", "turns"), [("auto", True), ("cuda:0", True), ("cuda:1", False), ("cpu", False)])
+def test_a_local_model_takes_turns_with_a_server_on_its_gpu(project, started, device, turns):
+    pytest.importorskip("dataprep_local")
+    local = {"backend": "local", "model": "B", "device": device}
+    plan = dataprep.validate(
+        project.write("spec.yaml", spec_for(project, "x", chain("a", "b"), a={"model": "A"}, b=local))
+    )
+    assert plan.models["a"].clashes_with(plan.models["b"]) == turns
+    assert not plan.models["b"].clashes_with(plan.models["b"])
 
 
 def test_a_text_past_the_encoders_limit_is_cut(project, started):
