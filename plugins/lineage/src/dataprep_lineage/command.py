@@ -118,7 +118,8 @@ class Lineage(Command):
         if unknown := sorted(columns.keys() - {"", *named}):
             raise SpecError(f"--column names `{unknown[0]}`, which is no NAME=PATH. {suggest(unknown[0], named)}")
         against = [entry | {"column": columns.get(entry.get("name", "/"))} for entry in benchmarks]
-        options = {"column": columns.pop("", None), "columns": columns, "against": against or None}
+        own = {name: columns[name] for entry in inputs if (name := entry.get("name")) and name in columns}
+        options = {"column": columns.get(""), "columns": own, "against": against or None}
         options |= {"graph": str(args.graph) if args.graph.exists() else None, "threshold": args.threshold}
         with store.editing(args.graph) as graph:
             with _running({"input": inputs, "steps": [{"lineage.scan": options}], "max_failed": 0}) as run:

@@ -132,7 +132,9 @@ class ScanRows(Dataset):
         parts = [part for features in data.features() for part in features]
         ids = {name: graph.find(name) for name in dict.fromkeys(name for name, _, _ in parts)}
         if unknown := sorted(self.columns.keys() - ids.keys()):
-            raise DataprepError(f"`columns` names `{unknown[0]}`, which is no input. {suggest(unknown[0], ids)}")
+            raise DataprepError(
+                f"`columns` names `{unknown[0]}`, but no rows come from such an input. {suggest(unknown[0], ids)}"
+            )
         leaked: dict[str, set[int]] = {name: set() for name in ids.values()}
         for name, _, items in parts:
             leaked[ids[name]] |= items

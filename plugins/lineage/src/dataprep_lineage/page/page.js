@@ -14,7 +14,7 @@ const cy = cytoscape({
     { selector: "node", style: {
       label: "data(label)", width: "data(size)", height: "data(size)", "background-color": "data(colour)", "font-size": "data(font)",
       "text-halign": "right", "text-valign": "center", "text-margin-x": 4, "text-wrap": "ellipsis", "text-max-width": "data(room)",
-      "text-outline-color": "#fff", "text-outline-width": 2, "min-zoomed-font-size": 6, color: "#1c2430" } },
+      "text-background-color": "#fff", "text-background-opacity": 0.85, "min-zoomed-font-size": 6, color: "#1c2430" } },
     { selector: "edge", style: {
       width: 1.3, "curve-style": "straight", "line-color": "#b9c2cf", "target-arrow-color": "#b9c2cf", "target-arrow-shape": "triangle" } },
     { selector: "edge[?near]", style: { width: 2.5, "line-color": "#556070", "target-arrow-color": "#556070", "z-index": 1 } },
