@@ -29,9 +29,9 @@ def by_nearest_spec(task, request, spec, models):
     files = {name: str(spec.parent / file) for name, file in task.side_files.items()}
     draft = Draft(request, {"default": models["model"]}, files, Material.read(dataprep.Source(source)))
     draft.steps = [Step("Parse.", PARSE, {}, "rule")] if draft.material.is_documents else []
-    (ready,) = nearest_ready(catalog, request, draft.material, 1)
-    if adopt(draft, ready, catalog, {}, {option: name for option in side_options(ready, catalog) for name in files}):
-        spec.write_text(render(draft, spec, source, str(spec.parent / "out.jsonl")))
+    for ready in nearest_ready(catalog, request, draft.material, 1):
+        if adopt(draft, ready, catalog, {}, {key: name for key in side_options(ready, catalog) for name in files}):
+            spec.write_text(render(draft, spec, source, str(spec.parent / "out.jsonl")))
 
 
 def by_reference(task, request, spec, models):

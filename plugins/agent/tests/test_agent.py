@@ -171,6 +171,20 @@ def test_documents_are_parsed_first_and_the_quickstart_is_found(project, server)
     assert "knowledge.ground" in operators
 
 
+def test_an_operator_that_the_search_misses_can_be_chosen_at_once(project, server, built):
+    script = Script(server, ["Jumble them."], choose=["shuffle"], fill=[{}])
+    built()
+    assert (len(script.asked["choose"]), steps_of(project)) == (1, ["shuffle"])
+
+
+def test_a_ready_spec_that_reads_no_input_is_offered_only_when_there_is_none(project, server, built):
+    files = {"shop": project.write("shop.sql", "CREATE TABLE item (name TEXT);")}
+    script = Script(server, ["Write questions and SQL from a database."], choose=["shuffle"], fill=[{}])
+    built(files=files)
+    built(rows=None, files=files, overwrite=True)
+    assert ["sql-synthesis" in prompt for prompt in script.asked["reuse"]] == [False, True]
+
+
 def test_with_no_input_the_model_makes_sample_rows(project, server, built):
     invent = [{"columns": ["topic"]}, {"rows": [{"topic": "tea"}, {"topic": "ice"}]}]
     Script(server, ["Write."], invent=invent, choose=["generate"], fill=[{"prompt": "On {{ topic }}"}])

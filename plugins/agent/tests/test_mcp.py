@@ -1,4 +1,5 @@
 import asyncio
+import json
 import os
 import sys
 from pathlib import Path
@@ -63,6 +64,19 @@ def test_a_client_finds_checks_tries_and_inspects(project, server):
             ("in.jsonl:2", False),
         ]
         assert "Did you mean `filter`" in await call("run_rejects", run_dir="run", step="filtre")
+
+    session(project, work)
+
+
+def test_a_preview_of_many_long_and_wide_rows_fits_a_context(project):
+    wide = {f"key {n}": n for n in range(20_000)}
+    project.write("in.jsonl", [{"parts": ["word " * 600] * 200, "wide": wide}])
+    project.write("spec.yaml", {"input": "in.jsonl", "steps": [{"explode": {"column": "parts"}}]})
+
+    async def work(client, call):
+        previewed = await call("preview", spec="spec.yaml")
+        assert [step["id"] for step in previewed["steps"]] == ["input", "explode", "output"]
+        assert len(json.dumps(previewed)) < 50_000
 
     session(project, work)
 

@@ -77,7 +77,7 @@ class Designer:
         if not offered:
             return needs
         left = several({"type": "integer", "minimum": 1, "maximum": len(needs)}, 0, len(needs))
-        shape = record({"why": BRIEF, "spec": one_of([*offered, "none"]), "left": left})
+        shape = record({"why": BRIEF, "spec": one_of(["none", *offered]), "left": left})
         answer = await ask("reuse", shape, **situation, needs=needs, offered=list(offered.values()))
         if not (ready := offered.get(answer["spec"])):
             return needs
@@ -123,9 +123,11 @@ class Designer:
 
     async def choose(self, ask: Ask, need: str, operators: list[str], others: list[str]) -> Any:
         others = [*others, "already_done"] if self.draft.steps else others
-        shape = record({"why": BRIEF, "choice": one_of([*operators, *others])})
-        summaries = {name: self.catalog.summary(name) for name in operators}
-        return await ask("choose", shape, **self.situation(self.draft.steps), need=need, tools=summaries, others=others)
+        # A search by words misses `text.language` for "only English", so every operator is there by name.
+        every = list(self.catalog.operators)
+        shape = record({"why": BRIEF, "choice": one_of([*operators, *every, *others])})
+        offered = {"every": every, "tools": {name: self.catalog.summary(name) for name in operators}, "others": others}
+        return await ask("choose", shape, **self.situation(self.draft.steps), need=need, **offered)
 
     async def fill(self, ask: Ask, step: Step, before: list[Step], error: str = "", tries: int = 0) -> Step:
         """The step with options that validate after `before`. Each error goes back to the model."""

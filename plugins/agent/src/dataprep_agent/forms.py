@@ -113,7 +113,8 @@ class Form:
     def fields(self) -> dict[str, Schema]:
         own = {name: self._own(name) for name in self._options if name not in self.supplied}
         picked = dict.fromkeys(self.supplied if self._files else (), one_of(self._files))
-        order = sorted(self._options, key=lambda name: name == "mark")
+        unused = {f"{name}_column" for name in self.supplied if name not in picked}
+        order = sorted((name for name in self._options if name not in unused), key=lambda name: name == "mark")
         return {name: field for name in order if (field := (own | picked).get(name))}
 
     @property

@@ -9,7 +9,10 @@ from collections.abc import Mapping
 from dataprep.words import words
 
 _FILLER = set(
-    words("a an and are as at be by each for from i in into is it me my of on or that the them these to with")
+    words(
+        "a an and are as at be by each for from i in into is it me my of on or that the them these to with "
+        "drop keep only remove row rows"  # Nearly every need has one of these, whatever it is about.
+    )
 )
 
 
@@ -19,9 +22,9 @@ def _stems(text: str) -> list[str]:
 
 
 def nearest(query: str, texts: Mapping[str, str], k: int) -> list[str]:
-    """The names of the `k` best texts by BM25, best first.
+    """The names of the `k` best texts by BM25, best first. Each shares a word with the query.
 
-    >>> nearest("drop duplicates", {"a": "Shuffle rows", "b": "Find a duplicate"}, 1)
+    >>> nearest("drop duplicates", {"a": "Shuffle rows", "b": "Find a duplicate"}, 2)
     ['b']
     """
     bags = {name: Counter(_stems(text)) for name, text in texts.items()}
@@ -34,4 +37,4 @@ def nearest(query: str, texts: Mapping[str, str], k: int) -> list[str]:
         damping = 1.2 * (0.25 + 0.75 * bag.total() / usual)
         return sum(weight * bag[stem] / (bag[stem] + damping) for stem, weight in rarity.items())
 
-    return sorted(bags, key=lambda name: -score(name))[:k]
+    return sorted(filter(score, bags), key=score, reverse=True)[:k]

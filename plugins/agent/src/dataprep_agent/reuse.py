@@ -79,7 +79,8 @@ def all_ready(catalog: Catalog) -> dict[str, Ready]:
 
 def nearest_ready(catalog: Catalog, request: str, material: Material, k: int) -> list[Ready]:
     """Those that start from the same kind of input, documents or a table, come first."""
-    found = all_ready(catalog)
+    # One that starts from no input would do all its work again for each of the user's rows, and the others need rows.
+    found = {name: r for name, r in all_ready(catalog).items() if ("input" in r.data) == bool(material.columns)}
     texts = {
         name: " ".join([name, ready.description] * 2 + [catalog.summary(operator) for operator, _ in ready.steps])
         for name, ready in found.items()

@@ -16,31 +16,42 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 import dataprep
-from dataprep import DataprepError, RunFolder, SpecError, suggest
+from dataprep import DataprepError, RunFolder, SpecError, suggest, to_json
 from dataprep_agent.catalog import Catalog
 
-MOST_CHARS = 2000
 MOST_ITEMS = 50
+MOST_CHARS = 40_000
+"""For one result, which is about 10,000 tokens."""
+_CUTS = ((2000, MOST_ITEMS), (500, 20), (120, 8))
+"""The characters of a text and the items of a list, from the most generous."""
 Spec = Annotated[str, Field(description="The path of a YAML spec.")]
 RunDir = Annotated[str, Field(description="The run folder, such as runs/NAME.")]
 Rows = Annotated[int, Field(ge=1, le=MOST_ITEMS, description="How many rows.")]
 Result = dict[str, Any]
 
 
-def _clipped(value: Any) -> Any:
-    """Long texts and lists cut short, so that one row cannot fill the caller's context."""
+def _cut(value: Any, chars: int, items: int) -> Any:
     if isinstance(value, dict):
-        return {key: _clipped(element) for key, element in value.items()}
+        rest = {"…": f"{len(value) - MOST_ITEMS:,} more keys"} if len(value) > MOST_ITEMS else {}
+        return {key: _cut(element, chars, items) for key, element in islice(value.items(), MOST_ITEMS)} | rest
     if isinstance(value, list):
-        more = [f"… {len(value) - MOST_ITEMS:,} more"] if value[MOST_ITEMS:] else []
-        return [*map(_clipped, value[:MOST_ITEMS]), *more]
-    if isinstance(value, str) and len(value) > MOST_CHARS:
-        return f"{value[:MOST_CHARS]}… {len(value) - MOST_CHARS:,} more characters"
+        more = [f"… {len(value) - items:,} more"] if len(value) > items else []
+        return [*(_cut(element, chars, items) for element in value[:items]), *more]
+    if isinstance(value, str) and len(value) > chars:
+        return f"{value[:chars]}… {len(value) - chars:,} more characters"
     return value
 
 
+def _clipped(entries: list[Any]) -> list[Any]:
+    """Every entry, with its texts and lists cut as far as it takes not to fill the caller's context."""
+    for chars, items in _CUTS:
+        if len(to_json(cut := [_cut(entry, chars, items) for entry in entries])) <= MOST_CHARS:
+            break
+    return cut
+
+
 def list_operators(query: str = "") -> Result:
-    """The installed operators, each with a summary. With `query`, the ten that are nearest to it."""
+    """The installed operators, each with a summary. With `query`, up to ten that are nearest to it."""
     catalog = Catalog()
     names = catalog.search(query, 10) if query else catalog.operators
     return {"operators": {name: catalog.summary(name) for name in names}}
@@ -75,7 +86,7 @@ def validate(spec: Spec) -> Result:
 
 def preview(spec: Spec, rows: Rows = 3) -> Result:
     """Run a few rows, and show each step's rows, rejects, prompts and replies. It calls the spec's models."""
-    return {"steps": [_clipped(step) for step in dataprep.preview(spec, rows=rows, load_plugins=False)]}
+    return {"steps": _clipped(dataprep.preview(spec, rows=rows, load_plugins=False))}
 
 
 def estimate(spec: Spec, rows: Rows = 30) -> Result:
@@ -85,7 +96,8 @@ def estimate(spec: Spec, rows: Rows = 30) -> Result:
 
 def run_summary(run_dir: RunDir) -> Result:
     """A run's status, each step's counts and metrics, and what its models cost."""
-    return {key: _clipped(value) for key, value in RunFolder(run_dir).summary.items()}
+    summary = RunFolder(run_dir).summary
+    return {key: _clipped(value) if isinstance(value, list) else value for key, value in summary.items()}
 
 
 def run_rejects(
