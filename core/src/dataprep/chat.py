@@ -15,7 +15,7 @@ import msgspec
 from dataprep.errors import Fail
 from dataprep.models.backend import Message, RawReply
 from dataprep.models.replies import split_reasoning
-from dataprep.rows import Row, to_json
+from dataprep.rows import Row, json_type, to_json
 
 _ROLES = {
     **{name: name for name in ("system", "user", "assistant", "tool")},
@@ -57,7 +57,9 @@ def _content(value: Any) -> str:
 
 
 def _message(turn: Any) -> Message:
-    speaker = str(turn.get("role") or turn.get("from")).lower() if isinstance(turn, dict) else None
+    if not isinstance(turn, dict):
+        raise Fail("bad_chat", f"a turn is {json_type(type(turn))}, not an object with a `role`")
+    speaker = str(turn.get("role") or turn.get("from")).lower()
     if speaker not in _ROLES:
         raise Fail("bad_chat", f"a turn has the unknown role `{speaker}`")
     role, content = _ROLES[speaker], turn.get("content") if turn.get("content") is not None else turn.get("value")

@@ -28,6 +28,10 @@ class Stage:
     def all_steps(self) -> list[Step]:
         return [step for step in (self.opener, *self.steps, self.closer) if step]
 
+    @property
+    def models(self) -> set[str]:
+        return {name for step in (*self.steps, self.closer) if step for name in step.models}
+
 
 def stages_of(steps: list[Step]) -> list[Stage]:
     stages = [Stage()]

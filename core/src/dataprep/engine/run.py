@@ -155,6 +155,7 @@ class Run:
         """Run these stages, in place of any earlier run of them."""
         for number in numbers:
             stage = self.job.stages[number]
+            self.models.in_stage = stage.models
             for _ in self.models.rounds():
                 stream = Stream(self, number, await in_thread(self._fingerprint, stage))
                 self.streams[number:] = [stream]
@@ -170,7 +171,7 @@ class Run:
             if stage.closer:
                 data, verdicts = await self._decide(stage.closer, stream.stored)
                 ahead = self.job.stages[numbers.start if self.wave else number + 1 :]
-                await self.models.release({n for s in ahead for x in (*s.steps, s.closer) if x for n in x.models})
+                await self.models.release({name for later in ahead for name in later.models})
         return data, verdicts
 
     def _fingerprint(self, stage: Stage) -> str | None:

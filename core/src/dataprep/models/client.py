@@ -209,7 +209,7 @@ class Client:
 
     async def _start(self) -> None:
         for other in self.models.clients.values():
-            if other is not self and other.backend.devices() & self.backend.devices():
+            if other.name not in (self.name, *self.models.in_stage) and other.backend.clashes_with(self.backend):
                 await other.close()
         try:
             await self.backend.open(self.models.executor)
@@ -251,6 +251,8 @@ class Models:
         self.executor, self.run_dir, self.trial = executor, run_dir, trial
         self.ledger = Ledger(run_dir, trial and run_dir.name in ("preview", "estimate"), budget)
         self.clients = {name: Client(name, backend, self) for name, backend in backends.items()}
+        self.in_stage: set[str] = set()
+        """The models of the stage at work. Any other gives up its GPU when one of these needs it."""
         self.halted: Stopped | None = None
         self._halting = asyncio.Event()
 
