@@ -6,6 +6,8 @@ from typing import Any
 
 import torch
 from transformers import AttentionInterface, AttentionMaskInterface
+from transformers.integrations.sdpa_attention import sdpa_attention_forward
+from transformers.masking_utils import sdpa_mask
 
 ATTENTION = "dataprep_cpu"
 
@@ -25,7 +27,7 @@ def _attend(module: Any, query: Any, key: Any, value: Any, attention_mask: Any, 
     """For one new token in bfloat16, plain products are up to three times as fast as torch's fused attention."""
     rows, heads, tokens, width = query.shape
     if tokens > 1 or attention_mask is None or attention_mask.dtype == torch.bool:
-        return AttentionInterface()["sdpa"](module, query, key, value, attention_mask, **options)
+        return sdpa_attention_forward(module, query, key, value, attention_mask, **options)
     query, key = query.reshape(rows * key.shape[1], -1, width), key.flatten(0, 1).mT
     rounded = query @ key
     # Some models' scores run into the thousands, where bfloat16 is off by whole nats. This adds back what it lost.
@@ -46,5 +48,5 @@ def speed_up(model: Any) -> None:
             model.set_submodule(name, _Packed(model.get_submodule(name)))
     if halved and model.config._attn_implementation == "sdpa":
         AttentionInterface.register(ATTENTION, _attend)
-        AttentionMaskInterface.register(ATTENTION, AttentionMaskInterface()["sdpa"])
+        AttentionMaskInterface.register(ATTENTION, sdpa_mask)
         model.set_attn_implementation(ATTENTION)

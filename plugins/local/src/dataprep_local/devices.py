@@ -15,6 +15,11 @@ from dataprep import DataprepError
 if TYPE_CHECKING:
     import torch
 
+# torch's threads spin while they wait for each other. That is a little faster on an idle machine, and up to twenty
+# times slower once another process takes one of their cores. It must be settled before torch is imported.
+if os.getloadavg()[0] >= 1:
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
 _LOADING = threading.RLock()
 """While it builds a model, transformers changes torch's default type and initialisers for the whole process."""
 
