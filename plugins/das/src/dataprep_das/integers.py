@@ -4,6 +4,7 @@ A row is rounded up or down at random, by its number, so it is the same point in
 different rows cancel, even if they are copies. BLAS has no such product, hence the small kernel here.
 """
 
+import threading
 from typing import Any
 
 import numba
@@ -20,6 +21,8 @@ ROWS, REGISTERS, LANES = 6, 4, 16
 COLUMNS = REGISTERS * LANES
 LENGTH = 46_000
 """Of a scaled row. Its square fits in 32 bits."""
+_BUFFERS = threading.local()
+"""Fresh memory for each tile would cost a quarter of the time, in page faults."""
 
 
 def _jit(function: Any) -> Any:
@@ -70,13 +73,10 @@ def _patch(_: Any, left: Any, right: Any, out: Any) -> Any:
 
 
 @_jit
-def _rounded(vectors: Any, numbers: Any, multiple: int) -> Any:
-    """The rows as pairs of integers, padded with zeros, and one over each one's length."""
+def _round(vectors: Any, numbers: Any, whole: Any) -> Any:
+    """Write the rows as integers, and return one over each one's length."""
     rows, width = vectors.shape
-    whole, inverses = (
-        np.zeros((-(-rows // multiple) * multiple, width + width % 2), np.int16),
-        np.empty(rows, np.float32),
-    )
+    inverses = np.empty(rows, np.float32)
     for row in range(rows):
         vector, rounded, large = vectors[row], whole[row], 0
         for k in range(width):
@@ -88,7 +88,7 @@ def _rounded(vectors: Any, numbers: Any, multiple: int) -> Any:
             value = np.int32(np.floor(vector[k] * scale + np.float32(noise) * np.float32(2.0**-32)))
             rounded[k], square = value, np.int32(square + value * value)
         inverses[row] = 1 / np.sqrt(np.float64(square))
-    return whole.view(np.int32), inverses
+    return inverses
 
 
 @_jit
@@ -110,7 +110,17 @@ def _products(left: Any, left_inverses: Any, right: Any, right_inverses: Any) ->
     return cosines
 
 
+def _rounded(side: str, vectors: Vectors, numbers: NDArray[np.intp], multiple: int) -> Any:
+    """The rows as pairs of integers, and one over each one's length. Rows that only fill a patch hold anything."""
+    rows, width = -(-len(vectors) // multiple) * multiple, vectors.shape[1]
+    whole = getattr(_BUFFERS, side, None)
+    if whole is None or len(whole) < rows or whole.shape[1] != width + width % 2:
+        setattr(_BUFFERS, side, whole := np.empty((rows, width + width % 2), np.int16))
+    whole[:, width:] = 0
+    return whole[:rows].view(np.int32), _round(vectors, numbers, whole)
+
+
 def cosines(x: Vectors, x_numbers: NDArray[np.intp], y: Vectors, y_numbers: NDArray[np.intp]) -> Vectors:
     """Between unit vectors, given each one's number in its set."""
-    found: Vectors = _products(*_rounded(x, x_numbers, ROWS), *_rounded(y, y_numbers, COLUMNS))
+    found: Vectors = _products(*_rounded("left", x, x_numbers, ROWS), *_rounded("right", y, y_numbers, COLUMNS))
     return found
