@@ -108,11 +108,13 @@ def test_model_adds_only_what_the_card_bears_out():
         said("MMLU", "We evaluate on MMLU."),
         said("Llama-3-70B", "It was written by Llama-3-70B."),
         said("Tutors", "Tutors went through", "baseline"),
+        said("Tutors went through", "Tutors went through"),
+        said("the a/old-exams dataset", "a/old-exams by hand"),
     ]
     done = sources(card, {"model": "default"}, models={"default": scripted({"mentions": mentions})})
     assert [(row["source"], row["found_by"]) for row in done.rows] == [("a/b", "rules"), ("a/old-exams", "model")]
     assert done.rows[1]["evidence"] in card
-    assert [r["reason"] for r in done.rejects] == ["quote_not_found", "name_not_found", *["not_a_source"] * 3]
+    assert [r["reason"] for r in done.rejects] == ["quote_not_found", "name_not_found", *["not_a_source"] * 4]
 
 
 def test_only_a_cards_own_paper_dates_it():

@@ -12,9 +12,11 @@ from dataprep import Drop, Fail, Model, Prompt, Reply, Row
 from dataprep.sampling import draw_each
 from dataprep_lineage import cues, names
 from dataprep_lineage.graph import Edge, Relation
+from dataprep_lineage.mentions import NO_NAME
 from dataprep_lineage.passages import front_matter, passages
 
 EXCERPT_CHARS = 6000
+_JOINING = {"and", "for", "in", "of", "on", "the", "to", "with"}
 
 
 class Mentioned(Reply):
@@ -43,18 +45,26 @@ def excerpts(text: str) -> Iterator[str]:
         yield held
 
 
+def _is_prose(name: str) -> bool:
+    """A weak model gives a whole clause as a name, which is then found in the text as a true name is."""
+    plain = [word for word in name.split() if word.isalpha() and word.islower() and word not in _JOINING]
+    return bool(NO_NAME.fullmatch(name)) or (" " in name and bool(plain)) or name.endswith((".", "。"))
+
+
 def checked(target: str, text: str, said: Mentioned) -> Edge | Drop:
-    source = names.canonical(said.name)
+    name = re.sub(r"(?i)^the | (data ?set|corpus)$", "", said.name.strip())
+    source = names.canonical(name)
     details: Row = {"named": said.name, "evidence": said.evidence}
     found = re.search(r"\s+".join(map(re.escape, said.evidence.split())), text)
     if not found or not found[0]:
         return Drop("quote_not_found", **details)
-    spelled = names.key(said.name)
+    spelled = names.key(name)
     if not spelled or spelled not in names.key(text.replace("/", " ")):
         return Drop("name_not_found", **details)
-    before, named, after = found[0].lower().partition(said.name.lower())
+    before, named, after = found[0].lower().partition(name.lower())
     against = named and cues.of_wording(before, after) < 0
-    if said.role != "source" or against or cues.MODEL.search(source) or spelled == names.key(target):
+    other_dataset = spelled != names.key(target) and not cues.MODEL.search(source) and not _is_prose(source)
+    if said.role != "source" or against or not other_dataset:
         return Drop("not_a_source", **details)
     # A model's word alone adds no dataset to a graph unless the quote names it and it has an id.
     sure = "/" in source and spelled in names.key(found[0].replace("/", " "))
