@@ -185,6 +185,20 @@ def test_a_ready_spec_that_reads_no_input_is_offered_only_when_there_is_none(pro
     assert ["sql-synthesis" in prompt for prompt in script.asked["reuse"]] == [False, True]
 
 
+def test_a_check_that_was_asked_to_drop_cannot_be_made_to_mark(project, server, built):
+    fills = [{"where": "level > 5", "mark": "hard"}, {"where": "level > 5"}, {"where": "level > 6", "mark": "odd"}]
+    Script(server, ["Drop the easy ones.", "Flag the odd ones."], choose=["filter"], fill=fills)
+    built()
+    assert output_of(project) == [ROWS[5] | {"odd": False}]
+
+
+def test_the_word_null_leaves_an_option_unset(project, server, built):
+    fill = {"prompt": "{{ question }}", "system": "null", "reasoning": "null"}
+    Script(server, ["Answer."], choose=["generate"], fill=[fill])
+    built()
+    assert steps_of(project) == [{"generate": {"prompt": "{{ question }}"}}]
+
+
 def test_with_no_input_the_model_makes_sample_rows(project, server, built):
     invent = [{"columns": ["topic"]}, {"rows": [{"topic": "tea"}, {"topic": "ice"}]}]
     Script(server, ["Write."], invent=invent, choose=["generate"], fill=[{"prompt": "On {{ topic }}"}])

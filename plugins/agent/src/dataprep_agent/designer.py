@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -20,6 +21,9 @@ from dataprep_agent.writing import write_operator
 MOST_NEEDS = 8
 RETRIEVED = 6
 BRIEF = {"type": "string", "maxLength": 240}
+NEED = BRIEF | {"minLength": 3, "pattern": "^[A-Za-z]"}
+"""Left free, a weak model writes sample rows here. Shown an example of a need, it copies that."""
+_MARKS = re.compile(r"(?i)\b(mark|flag|label|tag|annotat|whether|new column|without (dropp|remov))")
 GENERAL = ["filter", "compute", "judge", "generate"]
 
 
@@ -53,7 +57,7 @@ class Designer:
         await draft.material.label(ask)
         if draft.material.is_documents and PARSE in self.catalog.operators:
             draft.steps = [Step("Read each document as Markdown.", PARSE, {}, "rule")]
-        shape = record({"needs": several(BRIEF | {"minLength": 3}, 1, MOST_NEEDS)})
+        shape = record({"needs": several(NEED, 1, MOST_NEEDS)})
         try:
             needs = list(dict.fromkeys((await ask("needs", shape, **self.situation(draft.steps)))["needs"]))
         except Fail as fail:
@@ -139,7 +143,9 @@ class Designer:
             if "content" in draft.material.values(name)[0][0]
             for at in (0, -1)
         ]
-        form = Form(self.catalog.operators[step.operator], columns + turns, draft.files)
+        # With `mark` a check drops nothing, so it is offered only for a need that speaks of marking.
+        without = () if _MARKS.search(step.need) else ("mark",)
+        form = Form(self.catalog.operators[step.operator], columns + turns, draft.files, without)
         if form.lacking:
             raise ValueError(f"`{step.operator}` needs `--with {form.lacking[0]}=PATH`")
         about = {"name": step.operator, "about": self.catalog.documentation(step.operator), "guide": form.guide()}

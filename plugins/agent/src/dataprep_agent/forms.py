@@ -30,8 +30,10 @@ def _strings(value: Any) -> Iterator[str]:
 class Form:
     """`columns` are those that the step may read, and `files` the names that the user gave to side files."""
 
-    def __init__(self, cls: type[Operator], columns: list[str], files: Collection[str] = ()) -> None:
-        self._columns, self._files = columns, list(files)
+    def __init__(
+        self, cls: type[Operator], columns: list[str], files: Collection[str] = (), without: Collection[str] = ()
+    ) -> None:
+        self._columns, self._files, self._without = columns, list(files), without
         self._whole = cls.model_json_schema()
         self._options: dict[str, Schema] = self._whole.get("properties", {})
         self.roles = {key: role for _, key, role in option_roles(cls)}
@@ -113,7 +115,7 @@ class Form:
     def fields(self) -> dict[str, Schema]:
         own = {name: self._own(name) for name in self._options if name not in self.supplied}
         picked = dict.fromkeys(self.supplied if self._files else (), one_of(self._files))
-        unused = {f"{name}_column" for name in self.supplied if name not in picked}
+        unused = {f"{name}_column" for name in self.supplied if name not in picked}.union(self._without)
         order = sorted((name for name in self._options if name not in unused), key=lambda name: name == "mark")
         return {name: field for name in order if (field := (own | picked).get(name))}
 
@@ -143,14 +145,15 @@ class Form:
             else:
                 kinds = [b["x-kind"] for b in self._branches(option) if "x-kind" in b]
                 kind = f"a Jinja {kinds[0]}" if kinds else _sketch(field)
-            default = (
-                "required" if name in self.schema["required"] else f"default {to_json(option.get('default'))[:60]}"
-            )
+            default = "optional" if option.get("default") is None else f"default {to_json(option['default'])[:60]}"
+            default = "required" if name in self.schema["required"] else default
             lines.append(f"{name} ({kind}; {default}): {option.get('description', '')}")
         return lines
 
     def options(self, answer: dict[str, Any], files: Mapping[str, str]) -> dict[str, Any]:
         """A filled form as a step's options. Raises `ValueError` if it slips an address into a plain text."""
+        # A weak model writes "null" for an option that it should leave out.
+        answer = {name: value for name, value in answer.items() if value != "null" or name in self.required}
         for name, value in answer.items():
             is_plain = not self.roles[name] and "x-kind" not in to_json(self._options[name])
             if is_plain and any(map(_ADDRESS.fullmatch, _strings(value))):
