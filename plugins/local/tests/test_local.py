@@ -73,6 +73,16 @@ def test_a_real_model_answers_fits_a_schema_and_is_cut_off_at_its_limit():
     assert italy["reason"].startswith("truncated")
 
 
+def test_a_model_names_the_keys_of_an_open_object_sensibly():
+    step = {
+        "prompt": "Write a JSON object with the name of {{ who }}.",
+        "schema": {"type": "object", "maxProperties": 1},
+    }
+    model = {"backend": "local", "model": SMALL, "temperature": 0, "max_tokens": 60}
+    rows = dataprep.apply({"generate": step}, [{"who": "Ann"}, {"who": "a cat"}], models={"default": model}).rows
+    assert [list(row["response"]) for row in rows] == [["name"]] * 2
+
+
 def test_embeddings_put_like_texts_together_and_count_truncation():
     texts = ["A cat sleeps on the sofa.", "The kitten naps on the couch.", "Interest rates rose.", "word " * 600]
     texts.append("word " * 2_000_000)

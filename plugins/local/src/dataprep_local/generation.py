@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 DEFAULT_TEMPERATURE = 0.7
 # Free white space lets a small model loop on it for ever.
 _JSON_STYLE: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": ", "lenient": True}
+# Where it names the keys itself, a model that is denied its line break after `{` goes on with nonsense such as `"":`.
+_OPEN_JSON_STYLE: Any = {"whitespace_pattern": r"\n? {0,8}", "lenient": True}
 
 
 @dataclass
@@ -130,9 +132,9 @@ class Generation:
     def _grammar(self, schema: dict[str, Any]) -> Any:
         from llguidance import LLMatcher
 
-        matcher = LLMatcher(
-            self._vocabulary, LLMatcher.grammar_from_json_schema(json.dumps(schema), _JSON_STYLE), log_level=0
-        )
+        style = _OPEN_JSON_STYLE if _has_open_object(schema) else _JSON_STYLE
+        grammar = LLMatcher.grammar_from_json_schema(json.dumps(schema), style)
+        matcher = LLMatcher(self._vocabulary, grammar, log_level=0)
         if matcher.is_error():
             raise Fail("bad_schema", matcher.get_error())
         return matcher
@@ -156,6 +158,16 @@ class Generation:
         self._decoder.remove(slot)
         self._writing[slot], self._writing[-1] = self._writing[-1], self._writing[slot]
         return self._writing.pop()
+
+
+def _has_open_object(schema: Any) -> bool:
+    """
+    >>> _has_open_object({"type": "object", "properties": {"arguments": {"type": "object"}}})
+    True
+    """
+    if isinstance(schema, dict):
+        return (schema.get("type") == "object" and not schema.get("properties")) or _has_open_object([*schema.values()])
+    return isinstance(schema, list) and any(map(_has_open_object, schema))
 
 
 def _choose(writing: _Writing, logits: np.ndarray) -> int:
