@@ -17,6 +17,18 @@ steps:
   - text.tool_dialogue: {tools: tools, turns: 1, samples: 2}
   - text.dedup: {column: messages, method: exact}
 
+  # A schema cannot tell that the user never named the city, or that the answer ignores the result.
+  - judge:
+      text: |
+        {% for turn in messages %}
+        {{ turn.role }}: {{ turn.content or turn.tool_calls[0].function }}
+        {% endfor %}
+      rubric:
+        grounded:
+          question: Do the calls use only what the user said, and does the assistant's answer agree with their results?
+          scale: yes_no
+          require: true
+
 output:
   path: out/tool-synthesis.jsonl
   columns: [messages, tools]

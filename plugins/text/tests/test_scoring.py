@@ -190,7 +190,7 @@ def test_similarity_takes_the_best_reference_in_any_script():
 
 
 def test_tags_are_merged_across_spellings_and_come_from_the_users_turns():
-    model = scripted({"tags": ["Code_Review", "code  review", "python"]})
+    model = scripted({"tags": ["Code_Review", "code  review", ",", "python"]})
     done = check_operator({"text.tag": {"column": "chat"}}, [{"chat": CHAT}], models={"default": model})
     assert done.rows[0]["tags"] == ["code review", "python"]
     assert "c d e" not in json.dumps(model.requests[0].messages)

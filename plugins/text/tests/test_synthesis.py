@@ -46,6 +46,7 @@ def writer():
             "You are the tool": {"celsius": 4},
             '"needs_work"': {"critique": "Too vague.", "needs_work": True},
             '"accuracy"': {"rationale": "", "accuracy": 5},
+            '"grounded"': {"rationale": "", "grounded": True},
             '"consistent"': {"rationale": "", "consistent": True, "helpfulness": 5},
         }
         return next((answer for sign, answer in fixed.items() if sign in prompt), fresh)
@@ -114,6 +115,11 @@ def test_a_tool_dialogue_asks_again_for_arguments_that_do_not_fit():
     assert (result["tool_call_id"], json.loads(result["content"])) == (call["tool_calls"][0]["id"], {"celsius": 4})
     assert answer == {"role": "assistant", "content": "Yes, 4 degrees."}
     assert check_operator("text.check_calls", done.rows).rows == done.rows
+
+
+def test_a_result_with_a_key_that_is_no_name_is_dropped():
+    replies = [{"message": "Is Oslo cold?"}, {"action": "call weather"}, {"city": "Oslo"}, {"": "sunny"}]
+    assert reasons(applied("tool_dialogue", {"tools": [WEATHER]}, replies)[0]) == ["garbled_result"]
 
 
 def test_a_tool_dialogue_with_no_call_is_dropped_and_a_broken_tool_costs_nothing():

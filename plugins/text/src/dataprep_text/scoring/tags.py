@@ -9,6 +9,7 @@ from pydantic import Field, PositiveInt
 from dataprep import Context, Fail, ModelName, Prompt, Reads, Row, Transform, Writes, bundled
 from dataprep.chat import text_of
 from dataprep.shapes import TEXT, Schema, one_of, record, several
+from dataprep.words import words
 
 
 class Tag(Transform):
@@ -29,7 +30,7 @@ class Tag(Transform):
         prompt = self.prompt(row, request=text_of(row[self.column], ["user"]), choices=self.choices, most=self.k)
         given = (await ctx.model.ask(prompt, self.shape))["tags"]
         spelled = given if self.choices else (" ".join(tag.lower().replace("_", " ").split()) for tag in given)
-        if not (tags := list(dict.fromkeys(filter(None, spelled)))):
+        if not (tags := list(dict.fromkeys(spelled if self.choices else filter(words, spelled)))):
             raise Fail("empty_reply", "the model gave only blank tags")
         ctx.metrics.observe("tags_per_row", len(tags))
         for tag in tags if self.choices else ():

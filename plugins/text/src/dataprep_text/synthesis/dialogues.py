@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import abstractmethod
 from collections.abc import AsyncIterator
 from typing import Any
@@ -40,6 +41,7 @@ INTENTS = [
     "improve a piece of writing",
 ]
 REPEAT_F1 = 0.9
+_KEY = re.compile(r"[$@]?\w")
 
 
 class Said(Reply):
@@ -171,5 +173,7 @@ class ToolDialogue(_Conversations):
             messages.append({"role": "assistant", "content": "", "tool_calls": [call]})
             result = await ask("result", {"type": "object"}, name)
             messages.append({"role": "tool", "content": to_json(result), "name": name, "tool_call_id": call_id})
+            if not all(map(_KEY.match, result)):
+                return "garbled_result"
         messages.append({"role": "assistant", "content": (await ask("answer", Said)).message.strip()})
         return "repeated_turn" if repeats(messages) else None
