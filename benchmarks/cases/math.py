@@ -16,7 +16,7 @@ def symbolic(number, rng):
 
 def judge(prompt):
     verdict = {"rationale": "Fine.", "passes": True}
-    return {"conditions": [{"condition": "One."} | verdict]} if '{"conditions"' in prompt else verdict
+    return {"conditions": [{"condition": "One."} | verdict]} if '"conditions"' in prompt else verdict
 
 
 LABELS = {"rationale": "A sum.", "topic": "algebra", "difficulty": 2}

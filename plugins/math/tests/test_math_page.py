@@ -5,7 +5,7 @@ def reply(prompt):
         return f"What is 4 + {len(prompt)} * 0?"
     if prompt.startswith("Classify"):
         return {"rationale": "A sum.", "topic": "arithmetic", "difficulty": 1}
-    return {"conditions": []} if '{"conditions"' in prompt else {"rationale": "Fine.", "passes": True}
+    return {"conditions": []} if '"conditions"' in prompt else {"rationale": "Fine.", "passes": True}
 
 
 def test_the_page(page, project, server):

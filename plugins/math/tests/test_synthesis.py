@@ -113,6 +113,13 @@ def test_a_boxed_answer_in_a_problem_needs_no_model_but_an_empty_box_is_fine():
     assert run(step, {"problem": "What is 2 + 2? Answer in \\boxed{}."}, [YES])[0].rows
 
 
+def test_a_solution_in_place_of_a_problem_is_dropped_whatever_the_judge_would_say():
+    step = {"math.well_posed": {"stages": ["clean"]}}
+    worked = "To solve for x, we need to isolate it. This gives us x = 15 / 3. Finally, we find that x = 5."
+    assert run(step, {"problem": worked}, YES)[0].rejects[0]["reason"] == "not_a_clean_problem"
+    assert run(step, {"problem": "If we double x, we get 10. Find x."}, YES)[0].rows
+
+
 def test_partners_differ_share_a_topic_and_mostly_stay_when_a_row_is_added():
     def partners(count):
         rows = [{"problem": f"{n % 2}: {n}", "topic": n % 2} for n in range(count)] + [{"problem": "x", "topic": 9}]
@@ -144,7 +151,7 @@ def teacher():
             return f"What is 4 + {next(numbers)} * 0?"
         if prompt.startswith("Classify"):
             return {"rationale": "A sum.", "topic": "arithmetic", "difficulty": 1}
-        return box(4) if prompt.startswith("Solve") else SOUND if '{"conditions"' in prompt else YES
+        return box(4) if prompt.startswith("Solve") else SOUND if '"conditions"' in prompt else YES
 
     return reply
 

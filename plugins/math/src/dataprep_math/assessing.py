@@ -13,6 +13,14 @@ from dataprep_math.answers import boxed
 
 Stage = Literal["clean", "wording", "conditions", "consistent", "complete"]
 _ENDS_WITH_ANSWER = re.compile(r"(?:The (?:final )?answer is:?|Answer:|####)[\s*$]*(-?[\d.,/]*\d)[\s*$.]*\Z")
+_WORKING = re.compile(
+    r"\b(?:[Ww]e (?:need to|can start|get|find that)|gives us|Therefore|Step 1)\b|^\W*Solution\W*:", re.MULTILINE
+)
+_ASKS = re.compile(
+    r"[?？]|(?:^|[.,:;$)\]]\s+|then )(?:find|compute|calculate|determine|evaluate|solve|simplify|express|prove|show"
+    r"|give|enter|write|what|how|which)\b",
+    re.IGNORECASE | re.MULTILINE,
+)
 _REASONS = {
     "clean": "not_a_clean_problem",
     "wording": "bad_wording",
@@ -64,6 +72,8 @@ class WellPosed(Check):
             return Drop("empty")
         if "clean" in self.stages and (found := leaked_answer(problem)):
             return Drop("leaked_answer", found=found)
+        if "clean" in self.stages and _WORKING.search(problem) and not _ASKS.search(problem):
+            return Drop(_REASONS["clean"], rationale="It is working, and asks nothing.")
         conditions: list[str] = []
         for stage in self.stages:
             prompt = self.prompt(row, stage=stage, task=problem, conditions=conditions)

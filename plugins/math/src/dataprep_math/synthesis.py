@@ -28,7 +28,7 @@ from dataprep.sampling import draw_each
 if TYPE_CHECKING:
     from dataprep import Gathered
 
-_HEADING = re.compile(r"\A[#*\s]*(?:new |combined )?(?:math )?problem[*\s]*[:\n][*\s]*", re.IGNORECASE)
+_HEADING = re.compile(r"\A[#*\s]*(?:given the |new |combined )?(?:math )?problem[*\s]*[:\n][*\s]*", re.IGNORECASE)
 
 
 class Pair(Dataset):
