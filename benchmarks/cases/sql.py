@@ -8,7 +8,7 @@ DATABASE = {"database": "shop.sqlite"}
 TOTALS = (
     "SELECT c.city, sum(o.amount) FROM orders o JOIN customers c ON c.id = o.customer_id WHERE o.id < {} GROUP BY 1"
 )
-ANSWER = f"```sql\n{TOTALS.format(199.5)}\n```"
+ANSWER = f"Join and sum.\n```sql\n{TOTALS.format(199.5)}\n```"
 
 
 def prepare(folder, rows):

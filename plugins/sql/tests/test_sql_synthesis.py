@@ -21,7 +21,7 @@ def traces(*queries):
 def test_every_operator_conforms(lite):
     def reply(prompt):
         if "JSON" not in prompt:
-            return ALSO_RIGHT
+            return f"So:\n```sql\n{ALSO_RIGHT}\n```"
         return {"rationale": "", "answers_question": True} if "Decide" in prompt else {"question": "Q", "evidence": ""}
 
     database, anew = {"database": lite.address}, {"overwrite": True}
@@ -54,11 +54,17 @@ def test_augment_takes_six_directions_and_checks_an_optimisation(lite):
 
 def test_questions_come_in_styles_and_never_hold_the_query():
     asked = [("Select the big teams from the list.", "Big means over 1."), (RIGHT, ""), ("Count.", RIGHT), (" ", "")]
+    asked.append(("Count the staff.", "In the provided query, people are staff."))
     model = scripted([{"question": question, "evidence": evidence} for question, evidence in asked])
-    done = dataprep.apply({"sql.question": {"samples": 4, "overwrite": True}}, [PAIR], models={"default": model})
+    done = dataprep.apply({"sql.question": {"samples": 5, "overwrite": True}}, [PAIR], models={"default": model})
     assert [(row["question"], row["evidence"]) for row in done.rows] == asked[:1]
-    assert [reject["reason"] for reject in done.rejects] == ["gives_away_sql", "gives_away_sql", "no_question"]
-    assert len({request.messages[0]["content"] for request in model.requests}) == 4
+    assert [reject["reason"] for reject in done.rejects] == [
+        "gives_away_sql",
+        "gives_away_sql",
+        "no_question",
+        "gives_away_sql",
+    ]
+    assert len({request.messages[0]["content"] for request in model.requests}) == 5
 
 
 def test_the_judge_must_say_true():
@@ -82,6 +88,15 @@ def test_the_first_right_trace_is_kept_and_was_asked_with_the_training_prompt(sh
 def test_only_the_final_query_of_a_trace_counts(lite):
     for reply in (f"<think>```sql\n{RIGHT}\n```\n</think>{WRONG}", f"```sql\n{RIGHT}\n```\nNo:\n```sql\n{WRONG}\n```"):
         assert lite.reasons("sql.reason", [PAIR], models={"default": scripted(reply)}) == ["no_match"]
+
+
+@pytest.mark.parametrize("step", ["sql.reason", "sql.vote"])
+def test_a_query_alone_is_no_trace(lite, step):
+    def kept(reply, **options):
+        return bool(lite.apply(step, [PAIR], models={"default": scripted(reply)}, **options).rows)
+
+    assert not kept(RIGHT) and not kept(f"```sql\n{RIGHT}\n```")
+    assert kept(RIGHT, allow_bare=True) and kept(f"<think>Count them.</think>{RIGHT}")
 
 
 def test_an_answer_that_states_the_result_is_not_a_right_query(lite):

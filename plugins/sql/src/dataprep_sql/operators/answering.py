@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from dataprep_sql.reader import Reader
 
 _GIVES = ("engine", "schema", "question", "evidence")
+_FENCE = re.compile(r"```.*?```", re.DOTALL)
 
 
 class _Posing(InDialect):
@@ -80,6 +82,13 @@ class Answer:
     sql: str
     fault: str = ""
 
+    @property
+    def is_bare(self) -> bool:
+        """The reply is the query, with no words of reasoning, hidden or shown."""
+        return not (
+            self.reply.reasoning or any(map(str.isalpha, _FENCE.sub("", self.reply.text.replace(self.sql, ""))))
+        )
+
 
 def _fault(reader: Reader, sql: str, gold: str | None) -> str:
     """Why a query is not as good as the gold one or, with none, gives no rows. Empty if there is no reason."""
@@ -119,7 +128,8 @@ class _Answering(_Posing, OnDatabase):
             return Drop("empty_gold", message="any query that returns nothing would match")
 
         async def verify(answer: Answer) -> bool:
-            answer.fault = "" if answer.sql == gold else await fault(answer.sql, gold)
+            if not answer.fault and answer.sql != gold:
+                answer.fault = await fault(answer.sql, gold)
             ctx.metrics.count("answers", key=answer.fault or "right")
             return not answer.fault
 
@@ -161,6 +171,11 @@ class _Tracing(_Answering, Marks, Transform):
     output: Writes = Field("response", description="The reply, which ends in a query.")
     output_sql: Writes | None = Field(None, description="That query alone.")
     reasoning: Writes | None = Field(None, description="The model's hidden reasoning, or null if it gave none.")
+    allow_bare: bool = Field(False, description="Accept a reply that is only the query, with no reasoning.")
+
+    async def answer(self, row: Row, ctx: Context, number: int) -> Answer:
+        answer = await super().answer(row, ctx, number)
+        return replace(answer, fault="no_reasoning") if answer.is_bare and not self.allow_bare else answer
 
     def with_answer(self, row: Row, answer: Answer) -> Row:
         columns = {self.output: answer.reply.text, self.output_sql: answer.sql, self.reasoning: answer.reply.reasoning}
@@ -193,7 +208,7 @@ class Vote(_Tracing):
 
         async def draw(number: int) -> Answer | None:
             answer = await self.answer(row, ctx, number)
-            return None if await fault(answer.sql, None) else answer
+            return None if answer.fault or await fault(answer.sql, None) else answer
 
         async def same(first: Answer, other: Answer) -> bool:
             return other.sql == first.sql or not await fault(other.sql, first.sql)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import Literal, get_args
 
@@ -15,6 +16,7 @@ from dataprep_sql.operators.shapes import InDialect, OnDatabase, sql_in
 Level = Literal["simple", "moderate", "complex", "highly_complex"]
 Direction = Literal["values", "structure", "business", "complexity", "features", "optimisation"]
 Style = Literal["plain", "formal", "colloquial", "imperative", "concise", "descriptive", "vague"]
+_OF_THE_QUERY = re.compile(r"\b(?:provided|given|above|original|this|SQL) query\b|\bSQL statement\b", re.IGNORECASE)
 
 
 class _Writing(InDialect, Generator):
@@ -129,7 +131,7 @@ class Question(_Writing):
             question, evidence = reply.question.strip(), reply.evidence.strip()
             if not question:
                 return Drop("no_question")
-            if _holds_a_query(question) or _holds_a_query(evidence):
+            if _gives_away(question) or _gives_away(evidence):
                 return Drop("gives_away_sql", question=question, evidence=evidence)
             return row | {self.output: question, self.evidence: evidence, self.style: style}
 
@@ -137,6 +139,6 @@ class Question(_Writing):
             yield outcome
 
 
-def _holds_a_query(text: str) -> bool:
-    """Keywords in capitals: "Select the names from the list" is a fair question."""
-    return "FROM" in text.partition("SELECT")[2].split()
+def _gives_away(text: str) -> bool:
+    """It quotes the query, or speaks of it. Only capitals quote: "Select the names from the list" is fair."""
+    return "FROM" in text.partition("SELECT")[2].split() or bool(_OF_THE_QUERY.search(text))
