@@ -18,6 +18,7 @@ from .engine.executor import Executor as Executor
 from .engine.executor import cores as cores
 from .engine.executor import in_thread as in_thread
 from .engine.gathered import Gathered as Gathered
+from .engine.publish import write_whole as write_whole
 from .errors import DataprepError as DataprepError
 from .errors import Deferred as Deferred
 from .errors import Drop as Drop
@@ -66,6 +67,7 @@ from .operators import Operator as Operator
 from .operators import Outcome as Outcome
 from .operators import Regroup as Regroup
 from .operators import Transform as Transform
+from .options import Checkpoint as Checkpoint
 from .options import EmbedderName as EmbedderName
 from .options import Location as Location
 from .options import ModelName as ModelName

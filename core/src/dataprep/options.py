@@ -61,6 +61,15 @@ def _existing(path: Path) -> Path:
     return path
 
 
+def _folder_or_name(model: str, info: ValidationInfo) -> str:
+    folder = base_folder(info, model) / Path(model).expanduser()
+    if any(folder.glob("*.json")):
+        return str(folder.resolve())
+    if model.startswith((".", "/", "~", "-")):
+        raise ValueError(f"{folder} is not a model's folder")
+    return model
+
+
 _Name = Annotated[str, StringConstraints(min_length=1)]
 Reads = Annotated[_Name, Role.READS]
 ReadsText = Annotated[_Name, Role.READS_TEXT]
@@ -70,6 +79,8 @@ ModelName = Annotated[_Name, Role.MODEL]
 EmbedderName = Annotated[_Name, Role.EMBEDDER]
 SpecPath = Annotated[Path, AfterValidator(_from_spec)]
 SideFile = Annotated[SpecPath, AfterValidator(_existing), Role.SIDE_FILE]
+Checkpoint = Annotated[_Name, AfterValidator(_folder_or_name)]
+"""A model's name on the Hugging Face Hub, or its folder."""
 
 
 def _roles_in(annotation: Any) -> Iterator[Role]:

@@ -91,7 +91,7 @@ def test_a_checkpoint_with_no_trained_head_is_refused(saved, tmp_path):
     ("options", "message"),
     [
         ({}, "`preset` or `checkpoint`"),
-        ({"checkpoint": "./nowhere"}, "neither a folder"),
+        ({"checkpoint": "./nowhere"}, "not a model's folder"),
         ({"preset": "qurating", "min": {"education_value": 1}}, "Did you mean `educational_value`"),
         ({"preset": "qurating", "min": 3}, "which label"),
         ({"preset": "deita_quality", "min": "preset"}, "usual cuts"),
@@ -142,6 +142,7 @@ def test_tokens_include_the_chat_template_and_the_reasoning(saved, tmp_path):
 
 
 def test_a_folder_with_no_tokenizer_is_named(tmp_path):
+    (tmp_path / "config.json").write_text("{}")
     with pytest.raises(dataprep.DataprepError, match=f"cannot load the tokenizer of {tmp_path}: (?!.*Traceback)"):
         dataprep.apply({"text.tokens": {"checkpoint": str(tmp_path)}}, [{"text": "a"}])
 

@@ -82,6 +82,12 @@ class Publication:
                 path.unlink()
 
 
+def write_whole(path: Path, chunks: Iterable[bytes]) -> None:
+    """Replace a file in one step, so that a crash leaves the old one."""
+    with Publication() as publication, publication.stage(str(path)) as file:
+        file.writelines(chunks)
+
+
 def _delete_abandoned(target: Path) -> None:
     """Remove what a killed run was writing."""
     for path in target.parent.glob(".*.writing"):

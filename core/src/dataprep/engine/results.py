@@ -9,7 +9,6 @@ import shutil
 import time
 from collections.abc import Iterable
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -17,7 +16,7 @@ import msgspec
 from dataprep import files
 from dataprep.engine import estimate
 from dataprep.engine.journal import Tally
-from dataprep.engine.publish import Publication, earlier_shards, shards
+from dataprep.engine.publish import Publication, earlier_shards, shards, write_whole
 from dataprep.engine.store import Stored
 from dataprep.engine.target import note as target_note
 from dataprep.errors import DataprepError, Fail, Stopped
@@ -40,12 +39,12 @@ def write_results(run: Run) -> RunFolder:
     folder.summary = summary = _summary(run, tallies)
     origins = (part.read(f"origins{number}") for number in range(len(run.plan.outputs)) for part in last)
     try:
-        _write(run.folder, "spec.json", [_pretty(run.plan.resolved())])
-        _write(run.folder, "rejects.jsonl", (part.read("rejects") for part in parts))
-        _write(run.folder, "origins.jsonl", origins)
-        _write(run.folder, "sample.jsonl", _sample(last, summary["outputs"][0]["rows"]))
+        write_whole(run.folder / "spec.json", [_pretty(run.plan.resolved())])
+        write_whole(run.folder / "rejects.jsonl", (part.read("rejects") for part in parts))
+        write_whole(run.folder / "origins.jsonl", origins)
+        write_whole(run.folder / "sample.jsonl", _sample(last, summary["outputs"][0]["rows"]))
         if run.job.preview:
-            _write(run.folder, "steps.jsonl", (part.read("shown") for part in parts))
+            write_whole(run.folder / "steps.jsonl", (part.read("shown") for part in parts))
         _write_outputs(run, last, folder)
     except (OSError, DataprepError) as error:
         run.error = run.error or (error if isinstance(error, DataprepError) else Stopped(f"cannot write: {error}"))
@@ -54,7 +53,7 @@ def write_results(run: Run) -> RunFolder:
         entry["panels"] = _panels(step.operator, entry, folder) if entry["in"] and not run.error else []
     summary["seconds"] = round(time.time() - run.began, 3)
     try:
-        _write(run.folder, "summary.json", [_pretty(summary)])
+        write_whole(run.folder / "summary.json", [_pretty(summary)])
     except OSError as error:
         raise run.error or Stopped(f"cannot write the run's summary: {error}") from None
     return RunFolder(run.folder)
@@ -62,11 +61,6 @@ def write_results(run: Run) -> RunFolder:
 
 def _pretty(value: Any) -> bytes:
     return msgspec.json.format(ENCODER.encode(value), indent=2) + b"\n"
-
-
-def _write(folder: Path, name: str, chunks: Iterable[bytes]) -> None:
-    with Publication() as publication, publication.stage(str(folder / name)) as file:
-        file.writelines(chunks)
 
 
 def _panels(operator: Any, entry: dict[str, Any], folder: RunFolder) -> Any:

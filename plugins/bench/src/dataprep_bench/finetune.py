@@ -10,9 +10,10 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import Field, PositiveInt, ValidationError, ValidationInfo, field_validator
+from pydantic import Field, PositiveInt
 
 from dataprep import (
+    Checkpoint,
     Context,
     DataprepError,
     Dataset,
@@ -43,7 +44,7 @@ _CELLS = ("{baseline:.4f}", "{score:.4f}", "{difference:+.4f}", "{ci_low:+.4f} t
 class Finetune(Dataset):
     """Fine-tune on a general set alone and with these rows added, test both, and report the difference."""
 
-    base: str = Field(description="The model to fine-tune: its Hub name or its folder.")
+    base: Checkpoint = Field(description="The model to fine-tune: its Hub name or its folder.")
     general: Source = Field(description="The general set that every model is trained on: whatever `input` takes.")
     evals: dict[str, AnyEval] = Field(
         min_length=1, description="Tests by name, each of `kind` `loss`, `choice`, `exact` or `harness`."
@@ -59,14 +60,6 @@ class Finetune(Dataset):
     revision: str | None = Field(None, description="The base model's branch, tag or commit on the Hub.")
     device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$", description="By default the best there is.")
     dtype: Literal["auto", "float32", "bfloat16"] = Field("auto", description="By default bfloat16 where it is fast.")
-
-    @field_validator("base")
-    @classmethod
-    def _folder_or_name(cls, base: str, info: ValidationInfo) -> str:
-        try:
-            return Local.model_validate({"model": base}, context=info.context).model
-        except ValidationError:
-            raise ValueError(f"{base} is not a model's folder") from None
 
     def preflight(self) -> None:
         if next(items_of(self.general, lesson_of), None) is None:

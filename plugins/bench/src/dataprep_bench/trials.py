@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 import xxhash
 from filelock import FileLock
 
-from dataprep import DataprepError, cache_folder, digest
+from dataprep import DataprepError, cache_folder, digest, write_whole
 from dataprep_bench.evals import Eval
 from dataprep_bench.examples import Example, Renderer
 from dataprep_bench.settings import Training
@@ -90,6 +90,4 @@ class Trials:
 
 
 def _write(path: Path, content: dict[str, Any]) -> None:
-    partial = path.with_suffix(".writing")
-    partial.write_text(json.dumps({"format": FORMAT} | content))
-    partial.replace(path)
+    write_whole(path, [json.dumps({"format": FORMAT} | content).encode()])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
@@ -10,7 +9,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from dataprep import DataprepError, SpecError, suggest
+from dataprep import DataprepError, SpecError, suggest, write_whole
 from dataprep_lineage import names
 
 FORMAT = 1
@@ -124,13 +123,8 @@ class Graph(Struct, forbid_unknown_fields=True):
 
 
 def write(path: Path, data: bytes) -> None:
-    """Replace a file in one step, so that a crash leaves the old one."""
-    path = path.resolve()
-    staged = path.with_name(f".{path.name}.{os.getpid()}.writing")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        staged.write_bytes(data)
-        staged.replace(path)
+        write_whole(path, [data])
     except OSError as error:
         raise DataprepError(f"cannot write {path}: {error.strerror}") from None
 

@@ -19,25 +19,24 @@ _CHUNK = 1 << 16
 
 
 def describe(questions: list[str], similarity: float) -> dict[str, Array]:
-    from dataprep_text.kernels import band_keys, ngram_hashes, signatures, word_hashes
+    from dataprep_text.kernels import band_keys, ngram_hashes, signature_bytes, signatures, word_hashes
 
     exact = np.array([xxhash.xxh3_64_intdigest(" ".join(q.casefold().split()).encode()) for q in questions], np.uint64)
     words = word_hashes(questions)
     minima = signatures(ngram_hashes(words, 5))
     wordless = np.diff(words.offsets) == 0
     minima[wordless] = np.outer(exact[wordless].astype(np.uint32), np.arange(1, 256, 2, dtype=np.uint32))
-    return {"exact": exact, "bands": band_keys(minima, similarity), "bytes": (minima ^ minima >> 8).astype(np.uint8)}
+    return {"exact": exact, "bands": band_keys(minima, similarity), "bytes": signature_bytes(minima)}
 
 
 def groups(bands: Iterable[Array], signature_bytes: Array, similarity: float) -> Array:
     """For each row, the first row of its group of copies and near-copies."""
-    numbers = np.arange(len(signature_bytes), dtype=np.uint64)
+    from dataprep_text.kernels import links
+
     first = np.arange(len(signature_bytes))
     for keys in bands:
-        packed = np.sort(keys.astype(np.uint64) << np.uint64(32) | numbers)
         # Each row of a bucket is compared with the one before it, and only until it has a match.
-        repeats = np.flatnonzero((packed[1:] ^ packed[:-1]) >> np.uint64(32) == 0)
-        rows, earlier = packed[repeats + 1].astype(np.uint32), packed[repeats].astype(np.uint32)
+        rows, earlier = links(keys)
         unmatched = np.flatnonzero(first[rows] == rows)
         for start in range(0, len(unmatched), _CHUNK):
             mine, theirs = rows[unmatched[start : start + _CHUNK]], earlier[unmatched[start : start + _CHUNK]]

@@ -5,12 +5,11 @@ from __future__ import annotations
 import asyncio
 import os
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import Field, PositiveInt, ValidationInfo, field_validator
+from pydantic import Field, PositiveInt
 
-from dataprep import Backend, Embedded, Executor, RawReply, Request, base_folder, file_stamps, in_thread
+from dataprep import Backend, Checkpoint, Embedded, Executor, RawReply, Request, file_stamps, in_thread
 from dataprep_local.devices import free_gpu
 
 if TYPE_CHECKING:
@@ -22,6 +21,7 @@ class Local(Backend):
 
     backend_name = "local"
 
+    model: Checkpoint = Field(description="A name on the Hugging Face Hub, or a folder.")
     concurrency: PositiveInt = Field(16, description="The most replies written side by side.")
     max_tokens: PositiveInt | None = Field(1024, description="The most tokens in a reply.")
     embed_rows: PositiveInt = Field(1024, description="The most texts handed to the encoder at once.")
@@ -30,16 +30,6 @@ class Local(Backend):
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = Field(
         "auto", description="By default bfloat16 where the hardware has it."
     )
-
-    @field_validator("model")
-    @classmethod
-    def _folder_or_name(cls, model: str, info: ValidationInfo) -> str:
-        folder = base_folder(info, model) / Path(model).expanduser()
-        if any((folder / name).exists() for name in ("config.json", "modules.json")):
-            return str(folder.resolve())
-        if model.startswith((".", "/", "~")):
-            raise ValueError(f"{folder} is not a model's folder")
-        return model
 
     def identity(self) -> dict[str, Any]:
         return super().identity() | {"revision": self.revision or file_stamps(self.model) or None, "dtype": self.dtype}

@@ -1,7 +1,7 @@
 """How writing systems differ, as the insides of `regex` character classes."""
 
-UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
-"""Written without spaces between words."""
+from dataprep.words import UNSPACED as UNSPACED
+
 DENSE = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Yi}\p{Ethiopic}ー"
 """One character is a whole syllable."""
 UNSTOPPED = r"\p{Thai}\p{Lao}"

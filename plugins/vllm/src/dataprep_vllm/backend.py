@@ -4,12 +4,22 @@ from __future__ import annotations
 
 import os
 from collections.abc import Awaitable
-from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationInfo, field_validator, model_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from dataprep import Backend, Embedded, Executor, OpenAI, RawReply, Request, Retry, Stopped, base_folder, file_stamps
+from dataprep import (
+    Backend,
+    Checkpoint,
+    Embedded,
+    Executor,
+    OpenAI,
+    RawReply,
+    Request,
+    Retry,
+    Stopped,
+    file_stamps,
+)
 from dataprep_vllm.server import Server, executable
 
 T = TypeVar("T")
@@ -44,6 +54,7 @@ class VLLM(Backend):
 
     backend_name = "vllm"
 
+    model: Checkpoint = Field(description="A name on the Hugging Face Hub, or a folder.")
     concurrency: PositiveInt = Field(256, description="The most requests in flight at once.")
     revision: str | None = Field(None, description="A branch, tag or commit on the Hub.")
     runner: Literal["generate", "pooling"] | None = Field(
@@ -62,14 +73,6 @@ class VLLM(Backend):
     extra_body: dict[str, Any] = Field({}, description="More fields for each chat request, such as `{top_k: 20}`.")
     timeout: PositiveFloat = Field(1800, description="Seconds to wait for one reply.")
     startup_timeout: PositiveFloat = Field(3600, description="Seconds to wait for the model to download and load.")
-
-    @field_validator("model")
-    @classmethod
-    def _folder_or_name(cls, model: str, info: ValidationInfo) -> str:
-        folder = base_folder(info, model) / Path(model).expanduser()
-        if not folder.is_dir() and model.startswith((".", "/", "~", "-")):
-            raise ValueError(f"{folder} is not a folder")
-        return str(folder.resolve()) if folder.is_dir() else model
 
     @model_validator(mode="after")
     def _fits_its_gpus(self) -> Self:

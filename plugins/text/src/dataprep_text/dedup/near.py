@@ -25,16 +25,15 @@ class Sketch(NamedTuple):
 
 
 def sketch(texts: list[str], guards: list[int], ngram: int, permutations: int, threshold: float) -> Sketch:
-    from dataprep_text.kernels import band_keys, ngram_hashes, signatures, word_hashes
+    from dataprep_text.kernels import band_keys, ngram_hashes, signature_bytes, signatures, word_hashes
 
     words, seeds = word_hashes(texts), np.array(guards, np.uint64)
     for wordless in np.flatnonzero(np.diff(words.offsets) == 0):
         seeds[wordless] = xxhash.xxh3_64_intdigest(texts[wordless].strip().encode())
     ngrams = ngram_hashes(words, ngram, seeds)
     minima = signatures(ngrams, permutations)
-    signature_bytes = (minima ^ minima >> 8).astype(np.uint8)
     return Sketch(
-        band_keys(minima, threshold), signature_bytes, ngrams.values.astype(np.uint32), np.diff(ngrams.offsets)
+        band_keys(minima, threshold), signature_bytes(minima), ngrams.values.astype(np.uint32), np.diff(ngrams.offsets)
     )
 
 
@@ -42,7 +41,8 @@ async def near_copies(sketches: Iterable[Sketch], existing: int, data: Gathered,
     path = data.scratch / "ngrams"
     joining = in_thread(_join, sketches, existing + len(data), path)
     # numba loads while that thread copies.
-    from dataprep_text.kernels.confirm import confirm, links
+    from dataprep_text.kernels import links
+    from dataprep_text.kernels.confirm import confirm
 
     keys, signature_bytes, offsets = await joining
     earlier, has_candidates = keys.view(np.int32), np.zeros(keys.shape[1], np.bool_)

@@ -12,14 +12,6 @@ MAX_VISITS = 64
 MAX_COMPARISONS = 8
 
 
-def links(keys: Array) -> tuple[Array, Array]:
-    """The rows whose key an earlier row has, and for each the latest such row."""
-    packed = keys.astype(np.uint64) << np.uint64(32) | np.arange(len(keys), dtype=np.uint64)
-    packed.sort()
-    repeats = np.flatnonzero((packed[1:] ^ packed[:-1]) >> np.uint64(32) == 0)
-    return packed[repeats + 1].astype(np.int32), packed[repeats].astype(np.int32)
-
-
 @kernel
 def jaccard(first: Array, second: Array) -> float:
     """Of two lists of 32-bit hashes, as sets."""

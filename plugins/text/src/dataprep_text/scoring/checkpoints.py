@@ -3,34 +3,20 @@
 from __future__ import annotations
 
 import os
-import re
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from importlib.util import find_spec
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
-from pydantic import AfterValidator, Field, PositiveInt, ValidationInfo
+from pydantic import Field, PositiveInt
 
-from dataprep import Batch, Context, DataprepError, base_folder, file_stamps
+from dataprep import Batch, Context, DataprepError, file_stamps
 
 if TYPE_CHECKING:
     import torch
 
 NO_LIMIT = 1 << 30
-
-
-def _located(name: str, info: ValidationInfo) -> str:
-    folder = base_folder(info, name) / Path(name).expanduser()
-    if folder.is_dir():
-        return os.path.abspath(folder)
-    if not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name):
-        raise ValueError(f"{name} is neither a folder nor a name on the Hugging Face Hub")
-    return name
-
-
-CheckpointName = Annotated[str, AfterValidator(_located)]
 
 
 def pretrained(auto_class: str, source: str, revision: str | None, **options: Any) -> Any:
@@ -87,16 +73,17 @@ class RunsCheckpoint(UsesCheckpoint):
 
     @cached_property
     def network(self) -> Any:
-        from dataprep_local.devices import choose
+        from dataprep_local.devices import choose, loading
         from dataprep_text.scoring.cpu import speed_up
 
         device, _ = choose(self.device)
         # Not the fastest precision: in bfloat16, GPT-2's perplexity moves by several percent.
         dtype = self.dtype or ("float32" if device.type == "cpu" else "auto")
-        network, loading = pretrained(
-            self.auto_class, self.source, self.revision, dtype=dtype, output_loading_info=True
-        )
-        if missing := sorted(loading["missing_keys"]):
+        with loading(self.source):
+            network, keys = pretrained(
+                self.auto_class, self.source, self.revision, dtype=dtype, output_loading_info=True
+            )
+        if missing := sorted(keys["missing_keys"]):
             raise DataprepError(
                 f"{self.source} was not trained for this: it lacks {', '.join(missing[:3])}, so scores would be random."
             )

@@ -12,9 +12,22 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from dataprep import Context, DataprepError, Drop, Fail, Marks, Operator, Outcome, Reads, Row, Writes, suggest
+from dataprep import (
+    Checkpoint,
+    Context,
+    DataprepError,
+    Drop,
+    Fail,
+    Marks,
+    Operator,
+    Outcome,
+    Reads,
+    Row,
+    Writes,
+    suggest,
+)
 from dataprep.chat import text_of
-from dataprep_text.scoring.checkpoints import CheckpointName, RunsCheckpoint
+from dataprep_text.scoring.checkpoints import RunsCheckpoint
 from dataprep_text.scoring.exchanges import last_exchange, turns_of
 from dataprep_text.scoring.presets import PRESETS, Long, Preset, PresetName
 
@@ -39,7 +52,7 @@ class Score(Marks, RunsCheckpoint):
     column: Reads = Field("text", description="The text or conversation.")
     response: Reads | None = Field(None, description="An answer to `column`, for models that score a pair.")
     preset: PresetName | None = Field(None, description="A published scorer.")
-    checkpoint: CheckpointName | None = Field(None, description="A name on the Hub, or a folder; else the preset's.")
+    checkpoint: Checkpoint | None = Field(None, description="A name on the Hub, or a folder; else the preset's.")
     output: Writes = Field("score", description="The score.")
     label: str | None = Field(None, description="Write only this label's number.")
     min: float | dict[str, float] | Literal["preset"] | None = Field(

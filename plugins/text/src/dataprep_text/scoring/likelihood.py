@@ -7,9 +7,9 @@ from functools import cached_property
 
 from pydantic import Field
 
-from dataprep import Context, DataprepError, Fail, Outcome, Reads, Row, Writes
+from dataprep import Checkpoint, Context, DataprepError, Fail, Outcome, Reads, Row, Writes
 from dataprep.chat import text_of
-from dataprep_text.scoring.checkpoints import CheckpointName, RunsCheckpoint
+from dataprep_text.scoring.checkpoints import RunsCheckpoint
 from dataprep_text.scoring.exchanges import last_exchange, turns_of
 
 USUAL_WINDOW = 2048
@@ -18,7 +18,7 @@ Continuation = tuple[list[int], list[int]]
 
 
 class _Likelihood(RunsCheckpoint):
-    checkpoint: CheckpointName = Field("openai-community/gpt2", description="A causal model on the Hub, or a folder.")
+    checkpoint: Checkpoint = Field("openai-community/gpt2", description="A causal model on the Hub, or a folder.")
     output: Writes
 
     @property

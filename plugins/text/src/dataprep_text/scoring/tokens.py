@@ -11,9 +11,9 @@ from typing import Any
 
 from pydantic import Field, PositiveInt
 
-from dataprep import Context, DataprepError, Drop, Marks, Outcome, Reads, Row, Writes
+from dataprep import Checkpoint, Context, DataprepError, Drop, Marks, Outcome, Reads, Row, Writes
 from dataprep.chat import text_of, tools_of
-from dataprep_text.scoring.checkpoints import CheckpointName, UsesCheckpoint
+from dataprep_text.scoring.checkpoints import UsesCheckpoint
 from dataprep_text.scoring.exchanges import turns_of
 
 _LOAD = """
@@ -37,7 +37,7 @@ class Tokens(Marks, UsesCheckpoint):
 
     column: Reads = Field("text", description="The text or conversation.")
     response: Reads | None = Field(None, description="An answer to `column`. The two are counted as a conversation.")
-    checkpoint: CheckpointName = Field(description="The model to be trained: a name on the Hub, or a folder.")
+    checkpoint: Checkpoint = Field(description="The model to be trained: a name on the Hub, or a folder.")
     output: Writes = Field("tokens", description="The count, special tokens included.")
     max: PositiveInt | None = Field(None, description="Drop rows with more tokens than this.")
 
