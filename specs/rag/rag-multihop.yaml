@@ -17,8 +17,8 @@ steps:
   # Deeper where the answer leads to another passage; otherwise wider. What does neither stays, as type `single`.
   - rag.deepen: {hops: 2, keep: true}
   - rag.widen: {when: "type == 'single'", keep: true}
-  - rag.verify                              # answerable with all of its passages, and with no fewer
   - rag.negatives: {k: 8}
+  - rag.verify: {negatives: negatives}      # answerable with all of its passages, and with no fewer
   - rag.export: {form: hotpotqa}            # or `retriever`, or `triplets`; leave it out to keep the hop chain
 
 output: out/rag-multihop.jsonl

@@ -28,7 +28,7 @@ def writer(prompt):
     """Knows the chain above, and answers only when it has both of the first two passages."""
     if prompt.startswith("Answer"):
         return {"answer": "Lervik" if "1974 film" in prompt and "Lervik" in prompt else "unknown"}
-    if prompt.startswith("Rewrite"):
+    if prompt.startswith("Join"):
         return {"question": ROW["question"]}
     question, answer = FACTS.get(re.findall(r"^Passage: (.*)", prompt, re.MULTILINE)[-1], ("What is it?", "nonsense"))
     fact = {"question": question, "answer": answer, "aliases": ["Kovanen", "film"] if "Who" in question else []}
@@ -148,6 +148,12 @@ def test_a_fact_that_names_no_subject_is_dropped():
     assert apply("rag.facts", [FILM], models={"default": model}).rejects[0]["reason"] == "unclear_subject"
 
 
+def test_a_fact_with_a_name_that_its_passage_lacks_is_dropped():
+    fact = {"question": "Who directed Blue Dawn and The Glass Orchard?", "answer": "Mira Kovanen", "aliases": []}
+    model = scripted({"facts": [fact]})
+    assert apply("rag.facts", [FILM], models={"default": model}).rejects[0]["reason"] == "unsupported_name"
+
+
 def test_a_question_that_points_at_its_passage_is_dropped():
     questions = ["When was the bank shown in the passage founded?", "When was the passage of the bank act?"]
     model = scripted({"facts": [{"question": question, "answer": "1913", "aliases": []} for question in questions]})
@@ -158,8 +164,18 @@ def test_a_question_that_points_at_its_passage_is_dropped():
 
 def test_a_merge_that_gives_its_bridge_away_does_not_cost_the_one_hop_question(specs):
     leaky = {"question": "Where was Mira Kovanen born?"}
-    models = {"default": scripted(lambda prompt: leaky if prompt.startswith("Rewrite") else writer(prompt))}
+    models = {"default": scripted(lambda prompt: leaky if prompt.startswith("Join") else writer(prompt))}
     facts = apply("rag.facts", [FILM], models=models).rows
     deepened = apply({"rag.deepen": {"corpus": str(specs / "rag/passages.jsonl"), "keep": True}}, facts, models=models)
     assert deepened.rows == facts
     assert deepened.metrics["not_grown"] == {"reveals_intermediate": 1}
+
+
+@pytest.mark.parametrize(("guess", "kept"), [("Oslo", 1), ("Lervik", 0)])
+def test_a_guess_from_the_last_passage_is_no_shortcut_if_negatives_mislead_it(guess, kept):
+    def reader(prompt):
+        return {"answer": guess if "Oslo" in prompt else "Lervik" if "from Lervik" in prompt else "unknown"}
+
+    row = ROW | {"negatives": [{"text": "Daniel Abara is a director from Oslo."}]}
+    applied = check_operator({"rag.verify": {"negatives": "negatives"}}, [row], models={"default": scripted(reader)})
+    assert [reject["reason"] for reject in applied.rejects] == ["hop_not_needed"][kept:]

@@ -7,11 +7,11 @@ API_VERSION = 1
 
 @hookimpl
 def dataprep_operators() -> list[type[Operator]]:
-    from dataprep_rag import compose, export, retrieve, verify
+    from dataprep_rag import compose, export, facts, retrieve, verify
 
     return [
         retrieve.Retrieve,
-        compose.Facts,
+        facts.Facts,
         compose.Deepen,
         compose.Widen,
         verify.Verify,

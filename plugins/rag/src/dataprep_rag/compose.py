@@ -1,9 +1,9 @@
-"""Writing questions: of one hop, then deeper or wider."""
+"""Making questions deeper or wider."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -12,113 +12,35 @@ from pydantic import Field, PositiveInt
 from dataprep import (
     Context,
     Drop,
-    Generator,
     Location,
     ModelName,
     Prompt,
-    ReadsText,
     Reply,
     Role,
     Row,
     Transform,
     bundled,
 )
-from dataprep.shapes import record
 from dataprep.words import words
-from dataprep_rag.hops import Hop, columns, fault, hop_fault, hops_of, link_fault, names, says, wording
+from dataprep_rag.facts import COLUMNS, NextFact, checked_hop
+from dataprep_rag.hops import Hop, columns, fault, hops_of, link_fault, names, says, wording
 from dataprep_rag.searching import SearchesInput
 
 if TYPE_CHECKING:
     from dataprep_rag.corpus import Passage
 
-_COLUMNS = ("type", "question", "answer", "aliases", "hops")
 _NUMBER_OR_DATE = re.compile(r"^\W*\d|\b\d{4}\W*$")
-_FILLERS = frozenset({"the", "and", "was", "who", "which", "that", "for", "her", "his", "its", "are", "name"})
-# The prompts call their text a passage, so that is the word that a model points to it with.
-_POINTS_AT_PASSAGE = re.compile(r"\b(?:[Tt]he|[Tt]his)(?: given| above)? passage\b(?! (?:of|to|between|through)\b)")
 _SEARCHED = 20
-_MAX_ANSWER_WORDS = 12
 
 
-class Fact(Reply):
-    question: str
-    answer: str
-    aliases: list[str] = Field(max_length=3)
-
-
-class Question(Reply):
+class Merged(Reply):
+    description: str = ""
     question: str
 
 
-class Joined(Question):
+class Joined(Reply):
+    question: str
     answer: str
-
-
-def _hop(fact: Fact, title: str, text: str, source: str) -> Hop | Drop:
-    answer = fact.answer.strip()
-    hop = Hop(fact.question.strip(), answer, text, title=title, source=source)
-    if len(words(answer)) > _MAX_ANSWER_WORDS:
-        return Drop("answer_too_long", question=hop.question, answer=answer)
-    if _POINTS_AT_PASSAGE.search(hop.question):
-        return Drop("leans_on_document", question=hop.question)
-    hop.aliases = _aliases(fact, hop.passage)
-    return hop_fault(hop) or (Drop("unclear_subject", question=hop.question) if _vague(hop) else hop)
-
-
-def _vague(hop: Hop) -> bool:
-    """As "What is the name of the film?" is: it shares no word with the title, and hardly any with the text."""
-    asked = {word for word in words(hop.question) if word not in _FILLERS and (len(word) > 2 or not word.isascii())}
-    return asked.isdisjoint(words(hop.title)) and len(asked.intersection(words(hop.text))) < 2
-
-
-def _aliases(fact: Fact, passage: str) -> list[str]:
-    """Those that the passage has, spelled like the answer. A wrong alias would reward a wrong answer."""
-    answer = words(fact.answer)
-    kept = []
-    for alias in dict.fromkeys(alias.strip() for alias in fact.aliases):
-        short, long = sorted((words(alias), answer), key=len)
-        initials = "".join(word[0] for word in long if word not in ("of", "the", "and", "for"))
-        alike = (set(short) < set(long) and not re.fullmatch(r"\d+", "".join(short))) or "".join(short) == initials
-        if alike and says(passage, [alias]) and not says(fact.question, [alias]):
-            kept.append(alias)
-    return kept
-
-
-class Facts(Generator):
-    """Write one-hop questions whose short answers are found in a passage.
-
-    Each row gets `type` (`single`), `question`, `answer`, `aliases` and `hops`, which the other steps build on.
-    """
-
-    column: ReadsText = Field("text", description="The passage.")
-    title: str | None = Field("title", description="The passage's title, if the row has one.")
-    questions: PositiveInt = Field(2, description="The most questions for each passage.")
-    prompt: Prompt = bundled("facts.md", "passage", "count")
-    model: ModelName = Field("default", description="The entry of `models` to use.")
-
-    def named(self, *roles: Role) -> dict[Location, Any]:
-        return super().named(*roles) | {(name,): name for name in _COLUMNS if Role.WRITES in roles}
-
-    def identity(self, parent: Row, child: Row) -> Any:
-        return child["question"], child["answer"]
-
-    async def rows(self, row: Row, ctx: Context) -> AsyncIterator[Row | Drop]:
-        title, text = str(row.get(self.title or "") or ""), row[self.column]
-        facts = {"type": "array", "items": Fact.model_json_schema(), "maxItems": self.questions}
-        shape = record(facts=facts)
-        reply = await ctx.model.ask(self.prompt(row, passage=f"{title}\n{text}".strip(), count=self.questions), shape)
-        seen = []
-        for fact in reply["facts"]:
-            hop = _hop(Fact.model_validate(fact), title, text, ctx.origin["source"])
-            if isinstance(hop, Drop):
-                yield hop
-            elif words(hop.question) in seen:
-                yield Drop("duplicate", question=hop.question)
-            else:
-                seen.append(words(hop.question))
-                yield row | columns("single", hop.question, hop.answer, hop.aliases, [hop])
-        if not reply["facts"]:
-            yield Drop("no_facts")
 
 
 class _Grows(SearchesInput, Transform):
@@ -127,11 +49,11 @@ class _Grows(SearchesInput, Transform):
     model: ModelName = Field("default", description="The entry of `models` to use.")
 
     def named(self, *roles: Role) -> dict[Location, Any]:
-        return super().named(*roles) | {(name,): name for name in _COLUMNS if Role.REWRITES in roles}
+        return super().named(*roles) | {(name,): name for name in COLUMNS if Role.REWRITES in roles}
 
     def template_reads(self) -> Iterator[tuple[Location, str]]:
         yield from super().template_reads()
-        yield from (((), name) for name in _COLUMNS)
+        yield from (((), name) for name in COLUMNS)
 
     async def unused(self, query: str, hops: list[Hop], ctx: Context) -> Iterator[Passage]:
         used = {wording(hop.text) for hop in hops}
@@ -165,8 +87,8 @@ class Deepen(_Grows):
                 why = hop
                 break
             prompt = self.merge_prompt(row, inner=question, bridge=hops[-1].answer, outer=hop.question)
-            merged = (await ctx.model.ask(prompt, Question)).question.strip()
-            if found := fault("bridge", merged, names(hop), [*hops, hop]):
+            merged = (await ctx.model.ask(prompt, Merged)).question.strip()
+            if found := Drop("broken_chain") if "___" in merged else fault("bridge", merged, names(hop), [*hops, hop]):
                 why = Drop(found.reason, question=merged)
                 break
             question, hops = merged, [*hops, hop]
@@ -184,13 +106,18 @@ class Deepen(_Grows):
         about.sort(key=lambda passage: not says(passage.title, names(bridge)))
         why = Drop("no_bridge", why="no other passage mentions the answer")
         for passage in about[: self.tries]:
-            fact = await ctx.model.ask(self.prompt(row, passage=passage.searched, bridge=bridge.answer), Fact)
-            hop = _hop(fact, passage.title, passage.text, passage.source)
+            fact = await ctx.model.ask(self.prompt(row, passage=passage.searched, bridge=bridge.answer), NextFact)
+            hop = checked_hop(fact, passage.title, passage.text, passage.source)
             found = hop if isinstance(hop, Drop) else link_fault(hops, hop) or hop
             if isinstance(found, Hop):
                 return found
             why = found
         return why
+
+
+def _peer(passage: Passage, first: Hop) -> bool:
+    """Whether it is about another subject. A passage about the first hop's answer leads deeper, not wider."""
+    return not passage.title or wording(passage.title) not in map(wording, [first.title, *names(first)])
 
 
 class Widen(_Grows):
@@ -204,10 +131,10 @@ class Widen(_Grows):
         if row["type"] != "single":
             return self.stuck(row, Drop("not_one_hop"), ctx)
         first, why = hops_of(row["hops"])[0], Drop("no_related_passage")
-        others = (p for p in await self.unused(first.passage, [first], ctx) if not p.title or p.title != first.title)
+        others = (p for p in await self.unused(first.passage, [first], ctx) if _peer(p, first))
         for passage in islice(others, self.tries):
-            fact = await ctx.model.ask(self.prompt(row, passage=passage.searched, asked=first.question), Fact)
-            second = _hop(fact, passage.title, passage.text, passage.source)
+            fact = await ctx.model.ask(self.prompt(row, passage=passage.searched, asked=first.question), NextFact)
+            second = checked_hop(fact, passage.title, passage.text, passage.source)
             if isinstance(second, Hop) and words(second.question) != words(first.question):
                 both = await ctx.model.ask(self.merge_prompt(row, first=first, second=second, kind=self.kind), Joined)
                 question, answer = both.question.strip(), both.answer.strip()

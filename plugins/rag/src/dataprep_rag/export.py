@@ -9,7 +9,7 @@ from pydantic import Field
 
 from dataprep import Context, Drop, Generator, Reads, ReadsText, Row, digest
 from dataprep.words import sentences
-from dataprep_rag.hops import Hop, hops_of, names, says
+from dataprep_rag.hops import Hop, hops_of, names, negatives_of, says
 
 _FORMS = {
     "hotpotqa": ["_id", "question", "answer", "type", "supporting_facts", "context"],
@@ -36,9 +36,7 @@ class Export(Generator):
 
     def rows(self, row: Row, ctx: Context) -> Iterator[Row | Drop]:
         question, hops = row[self.question], hops_of(row[self.hops])
-        negatives = [
-            Hop("", "", n["text"], title=n.get("title", "")) for n in (row[self.negatives] if self.negatives else ())
-        ]
+        negatives = negatives_of(row[self.negatives]) if self.negatives else []
         values: list[tuple[Any, ...]]
         if self.form == "hotpotqa":
             kind = row.get("type", "bridge")

@@ -36,6 +36,11 @@ def hops_of(value: Any) -> list[Hop]:
     return hops
 
 
+def negatives_of(value: Any) -> list[Hop]:
+    """Passages that answer nothing, as hops without a question."""
+    return [Hop("", "", passage["text"], title=passage.get("title") or "") for passage in value]
+
+
 def columns(kind: str, question: str, answer: str, aliases: list[str], hops: list[Hop]) -> Row:
     return {"type": kind, "question": question, "answer": answer, "aliases": aliases, "hops": msgspec.to_builtins(hops)}
 

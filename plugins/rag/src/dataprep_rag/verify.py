@@ -22,7 +22,7 @@ from dataprep import (
     bundled,
 )
 from dataprep.words import words
-from dataprep_rag.hops import Hop, fault, hops_of, says
+from dataprep_rag.hops import Hop, fault, hops_of, negatives_of, says
 from dataprep_rag.matching import match
 
 
@@ -48,6 +48,9 @@ class Verify(Check):
     question: ReadsText = Field("question", description="The question.")
     answer: ReadsText = Field("answer", description="The answer. The row's `aliases`, if it has any, count too.")
     hops: Reads = Field("hops", description="The hops, each with `question`, `answer` and `text`.")
+    negatives: Reads | None = Field(
+        None, description="From `rag.negatives`. A hop is then needless only if it still is with these mixed in."
+    )
     threshold: float = Field(0.7, gt=0, le=1, description="The F1 from which a reply counts as right.")
     prompt: Prompt = bundled("answer.md", "asked", "passages")
     model: ModelName = Field("default", description="The entry of `models` to use.")
@@ -73,8 +76,11 @@ class Verify(Check):
             return Drop("unanswerable", reply=reply)
         if (await attempt([]))[0]:
             return Drop("answered_without_passages")
+        others = negatives_of(row[self.negatives]) if self.negatives else []
         for number in range(len(hops)) if len(hops) > 1 else ():
-            if (await attempt(hops[:number] + hops[number + 1 :]))[0]:
+            rest = hops[:number] + hops[number + 1 :]
+            # Shown one passage with one birthplace, a model names it, whoever was asked about. That is no shortcut.
+            if (await attempt(rest))[0] and (not others or (await attempt(rest + others))[0]):
                 return Drop("hop_not_needed", hop=number + 1)
         return None
 
