@@ -12,6 +12,7 @@ from pydantic import Field
 from dataprep import (
     Batch,
     Check,
+    Checkpoint,
     Context,
     DataprepError,
     Drop,
@@ -26,6 +27,7 @@ from dataprep import (
     Role,
     Row,
     bundled,
+    file_stamps,
 )
 from dataprep.words import sentences, words
 from dataprep_knowledge.support import content
@@ -56,7 +58,7 @@ class Confirm(Marks):
         "support", description="`no_contradiction` also keeps conclusions that go beyond what the source states."
     )
     scenario: Expression | None = Field(None, description="True for rows whose question sets up a case: facts to use.")
-    classifier: str = Field(
+    classifier: Checkpoint = Field(
         "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", description="The entailment model. This one reads English."
     )
     threshold: float = Field(0.5, ge=0, le=1, description="The least probability of what is required.")
@@ -69,6 +71,9 @@ class Confirm(Marks):
 
     def named(self, *roles: Role) -> dict[Location, Any]:
         return super().named(*(role for role in roles if role != Role.MODEL or self.method == "judge"))
+
+    def fingerprint(self) -> Any:
+        return file_stamps(self.classifier)
 
     def preflight(self) -> None:
         if self.method == "entailment" and not find_spec("dataprep_local"):
