@@ -102,7 +102,7 @@ def test_replies_that_are_of_no_use_are_dropped(step, reply, reason):
     assert reasons(run(step, TASK | {"code": RIGHT}, reply)[0]) == [("dropped", reason)]
 
 
-@pytest.mark.parametrize("heading", ["Task: ", "**New task:**\n", "1. ", ""])
+@pytest.mark.parametrize("heading", ["Task: ", "**New task:**\n", "1. ", "How to change it: So.\n\nTask: ", ""])
 @pytest.mark.parametrize("step", ["code.instruct", "code.expand"])
 def test_a_heading_is_no_part_of_a_task(step, heading):
     done, _ = run({step: {"output": "new"}}, TASK | {"code": RIGHT}, f"{heading}Task queues need a sum.")

@@ -115,7 +115,7 @@ def test_a_boxed_answer_in_a_problem_needs_no_model_but_an_empty_box_is_fine():
 
 def test_a_solution_in_place_of_a_problem_is_dropped_whatever_the_judge_would_say():
     step = {"math.well_posed": {"stages": ["clean"]}}
-    worked = "To solve for x, we need to isolate it. This gives us x = 15 / 3. Finally, we find that x = 5."
+    worked = "To solve for x, we need to isolate it, which gives us x = 15 / 3. Finally, we find that x = 5."
     assert run(step, {"problem": worked}, YES)[0].rejects[0]["reason"] == "not_a_clean_problem"
     assert run(step, {"problem": "If we double x, we get 10. Find x."}, YES)[0].rows
 
@@ -134,6 +134,7 @@ def test_partners_differ_share_a_topic_and_mostly_stay_when_a_row_is_added():
 def test_vary_keeps_only_what_is_new():
     step = {"math.vary": {"samples": 4, "partner": "other", "method": "how"}}
     replies = ["**Problem:** What is 2 - 2?", "what is 2+2?", CUT, "What is 2 - 2?", "What is (2 + 2) * 3?"]
+    replies[0] = f"How to change it: Turn it round.\n\n{replies[0]}"
     done, prompts = run(step, ROW | {"other": "What is 4 * 3?"}, replies)
     assert [(row["new_problem"], row["how"]) for row in done.rows] == [
         ("What is 2 - 2?", "variant"),

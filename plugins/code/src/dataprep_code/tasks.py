@@ -25,7 +25,10 @@ from dataprep import (
 from dataprep.sampling import draw_each
 from dataprep.words import words
 
-_HEADING = re.compile(r"\A[#*\s]*(?:new |rewritten )?(?:programming )?task[*\s]*[:\n][*\s]*", re.IGNORECASE)
+_HEADING = re.compile(
+    r"\A(?:How to change it:.*\s*)?(?:[#*\s]*(?:new |rewritten )?(?:programming )?task[*\s]*[:\n][*\s]*)?",
+    re.IGNORECASE,
+)
 
 
 def _task_in(reply: str) -> str:

@@ -18,7 +18,7 @@ _WORKING = re.compile(
 )
 _ASKS = re.compile(
     r"[?？]|(?:^|[.,:;$)\]]\s+|then )(?:find|compute|calculate|determine|evaluate|solve|simplify|express|prove|show"
-    r"|give|enter|write|what|how|which)\b",
+    r"|give|enter|write|what|how)\b",
     re.IGNORECASE | re.MULTILINE,
 )
 _REASONS = {

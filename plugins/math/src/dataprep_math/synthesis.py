@@ -28,7 +28,11 @@ from dataprep.sampling import draw_each
 if TYPE_CHECKING:
     from dataprep import Gathered
 
-_HEADING = re.compile(r"\A[#*\s]*(?:given the |new |combined )?(?:math )?problem[*\s]*[:\n][*\s]*", re.IGNORECASE)
+# What a model echoes of the request, or puts above its problem.
+_HEADING = re.compile(
+    r"\A(?:How to change it:.*\s*)?(?:[#*\s]*(?:given the |new |combined )?(?:math )?problem[*\s]*[:\n][*\s]*)?",
+    re.IGNORECASE,
+)
 
 
 class Pair(Dataset):
