@@ -55,7 +55,7 @@ class Tested(Sandboxed):
 class Run(Tested, Check):
     """Keep rows whose tests run to their end after the code, in one namespace, in a sandbox."""
 
-    batch_rows = 16
+    batch_rows = 4
 
     code: ReadsText = Field("code", description="Python source, or a reply that has it in a code fence.")
 

@@ -31,7 +31,7 @@ class Compares(ReadsAnswers):
 class Verify(Compares, Check):
     """Keep rows whose final answer equals the reference answer."""
 
-    batch_rows = 128
+    batch_rows = 32
 
     response: Reads = Field("response", description="The worked solution, or a conversation that ends with it.")
     answer: Reads = Field("answer", description="The reference: an answer, or a solution that marks one.")

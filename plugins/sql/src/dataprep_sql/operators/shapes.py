@@ -153,7 +153,7 @@ class OnDatabase(Operator):
 class Querying(OnDatabase, Marks, Transform):
     """A check that runs queries and calls no model."""
 
-    batch_rows = 128
+    batch_rows = 8
 
     @abstractmethod
     def verdict(self, row: Row, ctx: Context) -> Row:
