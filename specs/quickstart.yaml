@@ -1,6 +1,5 @@
-# Your own documents and a stronger model, which may word its questions more freely:
-#   dataprep run specs/quickstart.yaml --input my_pdfs/ --model MODEL@http://localhost:8000/v1 \
-#     --set steps.knowledge.ground.min_question_overlap=0.5
+# Your own documents and a stronger model:
+#   dataprep run specs/quickstart.yaml --input my_pdfs/ --model MODEL@http://localhost:8000/v1
 description: Questions and answers from a folder of documents, each checked against its source.
 
 models:
@@ -18,8 +17,8 @@ steps:
   - knowledge.audit                       # the report shows which sections gave nothing
   - knowledge.triage                      # skips contents pages, references and exercises
   - knowledge.ask: {focus_chars: 250}     # one question for every few sentences
-  # The evidence is in the chunk, and question and answer keep to it. A small model needs limits this strict.
-  - knowledge.ground: {min_overlap: 0.7, min_question_overlap: 0.85}
+  # The evidence is in the chunk, and question and answer keep to it.
+  - knowledge.ground: {min_overlap: 0.7, min_question_overlap: 0.55}
   - knowledge.lint                        # the question makes sense without the document
   - chat: {user: "{{ question }}", assistant: "{{ answer }}"}
 

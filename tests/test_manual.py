@@ -1,18 +1,15 @@
 """The manual's examples run, and its links lead somewhere."""
 
-import json
 import re
 import shlex
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
-import jsonschema
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
-from ruamel.yaml import YAML
-
-from dataprep import Plugins
-from dataprep.describe import spec_schema
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("plugins/*/README.md")])
@@ -37,20 +34,42 @@ def test_a_page_can_be_followed_word_for_word(project, server, page):
         assert project.read("runs/calm/rejects.jsonl")[0]["reason"] == "shouting"
 
 
-def test_every_spec_in_the_manual_uses_real_operators_and_options():
-    schema = spec_schema(Plugins())
-    step = schema["properties"]["steps"]["items"]["anyOf"][1]
-    step["patternProperties"] = {r"^mine\.": {}}
-    validator, checked = jsonschema.Draft202012Validator(schema), 0
-    for page in PAGES:
-        for language, _, text in BLOCK.findall(page.read_text()):
-            spec = YAML(typ="safe").load(text) if language == "yaml" else None
-            spec = {"steps": spec} if isinstance(spec, list) else spec
-            if spec and {"steps", "models", "input", "output"} & set(spec):
-                error = jsonschema.exceptions.best_match(validator.iter_errors(json.loads(json.dumps(spec))))
-                assert error is None, f"{page}: {error.message}"
-                checked += 1
-    assert checked > 15
+def test_the_readmes_spec_keeps_right_answers(page, project, server):
+    server.reply = lambda prompt: r"\boxed{4}"
+    rows = [{"question": "What is 2 + 2?", "answer": 4}, {"question": "Name the third prime.", "answer": 5}]
+    project.write("questions.jsonl", rows + rows)
+    page("README.md").spec()
+    assert project.read("out/answers.jsonl") == [rows[0] | {"response": r"\boxed{4}"}]
+
+
+def test_the_page_on_specs_splits_by_product_and_mixes_by_weight(page, project, server):
+    server.reply = lambda prompt: {"rationale": "", "specific": 2 if "vague" in prompt else 5}
+    reviews = "".join(f"p{n % 10},Review {n} is {'very ' * 8}{'vague' if n < 10 else 'exact'}\n" for n in range(30))
+    project.write("reviews.csv", "product,text\n" + reviews)
+    specs = page("docs/specs.md")
+    specs.spec()
+    assert [output["rows"] for output in project.summary["outputs"]] == [18, 2]
+
+    project.write("math.jsonl", [{"kind": "math"}] * 6)
+    (project.path / "code").mkdir()
+    pq.write_table(pa.table({"kind": ["code"] * 9}), project.path / "code/a.parquet")
+    specs.spec()
+    assert Counter(row["kind"] for row in project.read("run/output/rows.jsonl")) == {"math": 6, "code": 4}
+
+
+def test_the_page_on_models_estimates_and_prunes(page, project, server, monkeypatch):
+    monkeypatch.setenv("MY_KEY", "key")
+    project.write("in.jsonl", [{"n": n} for n in range(40)])
+    models = page("docs/models.md")
+    models.spec(around="{}input: in.jsonl\nsteps: [generate: {prompt: '{{ n }}'}]")
+    assert project.summary["written"] == 40
+    assert "Cost per written row" in models.commands()[0].stdout
+    assert ["40 entries" in done.stdout for done in models.commands()] == [True, False]
+
+
+def test_every_plugins_page_has_a_test_that_runs_it():
+    pages = [page for page in ROOT.glob("plugins/*/README.md") if re.search("^```(yaml|sh)", page.read_text(), re.M)]
+    assert [page.parent.name for page in pages if not list(page.parent.glob("tests/test_*page.py"))] == []
 
 
 def test_links_lead_to_files_and_headings():
