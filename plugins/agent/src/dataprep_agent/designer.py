@@ -21,8 +21,6 @@ from dataprep_agent.writing import write_operator
 MOST_NEEDS = 8
 RETRIEVED = 6
 BRIEF = {"type": "string", "maxLength": 240}
-NEED = BRIEF | {"minLength": 3, "pattern": "^[A-Za-z]"}
-"""Left free, a weak model writes sample rows here. Shown an example of a need, it copies that."""
 _MARKS = re.compile(r"(?i)\b(mark|flag|label|tag|annotat|whether|new column|without (dropp|remov))")
 GENERAL = ["filter", "compute", "judge", "generate"]
 
@@ -57,7 +55,7 @@ class Designer:
         await draft.material.label(ask)
         if draft.material.is_documents and PARSE in self.catalog.operators:
             draft.steps = [Step("Read each document as Markdown.", PARSE, {}, "rule")]
-        shape = record({"needs": several(NEED, 1, MOST_NEEDS)})
+        shape = record({"needs": several(BRIEF | {"minLength": 3}, 1, MOST_NEEDS)})
         try:
             needs = list(dict.fromkeys((await ask("needs", shape, **self.situation(draft.steps)))["needs"]))
         except Fail as fail:
