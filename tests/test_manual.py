@@ -69,7 +69,8 @@ def test_the_page_on_models_estimates_and_prunes(page, project, server, monkeypa
 
 def test_every_plugins_page_has_a_test_that_runs_it():
     pages = [page for page in ROOT.glob("plugins/*/README.md") if re.search("^```(yaml|sh)", page.read_text(), re.M)]
-    assert [page.parent.name for page in pages if not list(page.parent.glob("tests/test_*page.py"))] == []
+    tests = "".join(file.read_text() for file in ROOT.glob("plugins/*/tests/*.py"))
+    assert [page for page in pages if f'page("{page.relative_to(ROOT)}")' not in tests] == []
 
 
 def test_links_lead_to_files_and_headings():
