@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from dataprep.engine.child import collecting_rarely
 from dataprep.engine.run import Run
 from dataprep.errors import DataprepError, SpecError
 from dataprep.explain import previewed
@@ -116,7 +117,8 @@ def execute(
         runs.append((asyncio.get_running_loop(), run))
         watching = asyncio.create_task(watch(run)) if watch else None
         try:
-            return await run.execute(), run.error
+            with collecting_rarely():
+                return await run.execute(), run.error
         finally:
             if watching:
                 watching.cancel()

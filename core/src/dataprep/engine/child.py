@@ -11,7 +11,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from multiprocessing.connection import Connection, Pipe
 from typing import Any, TypeVar
 
@@ -19,6 +19,8 @@ from dataprep.errors import Fail
 
 T = TypeVar("T")
 _BOOT = "import sys; sys.path[:] = sys.argv[2:]; from dataprep.engine.child import serve; serve(int(sys.argv[1]))"
+GC_OBJECTS = 50_000
+"""Between searches for cycles. Rows make few, and a search is slow in a process that has imported torch."""
 
 
 class Crashed(Fail):
@@ -72,10 +74,20 @@ class Child:
         self._process.wait()
 
 
+@contextlib.contextmanager
+def collecting_rarely() -> Iterator[None]:
+    """For a caller's process, which gets its own setting back."""
+    before = gc.get_threshold()
+    gc.set_threshold(before[0] and max(before[0], GC_OBJECTS))
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+
+
 def tune_memory() -> None:
     """For a process that is ours, not a caller's."""
-    # Rows and imports make few cycles, so searching for them is mostly wasted.
-    gc.set_threshold(50_000)
+    gc.set_threshold(GC_OBJECTS)
     # Leaving objects uncollected makes for a quicker exit, but Triton would print each of its own as a leak.
     atexit.register(lambda: None if "triton" in sys.modules else gc.freeze())
     # Once it has freed a block this large, glibc reuses each partition's buffers instead of mapping them anew.
