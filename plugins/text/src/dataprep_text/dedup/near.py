@@ -13,7 +13,7 @@ from dataprep import Gathered, in_thread
 from dataprep_text.dedup.matches import Array, Matches
 
 _ROWS_PER_MAPPING = 1024
-"""The file of n-grams is mapped anew for so many rows, so that its pages do not pile up in memory."""
+"""The files of n-grams and signatures are mapped anew for so many rows, so that their pages do not pile up in memory."""
 
 
 class Sketch(NamedTuple):
@@ -38,13 +38,12 @@ def sketch(texts: list[str], guards: list[int], ngram: int, permutations: int, t
 
 
 async def near_copies(sketches: Iterable[Sketch], existing: int, data: Gathered, threshold: float) -> Matches:
-    path = data.scratch / "ngrams"
-    joining = in_thread(_join, sketches, existing + len(data), path)
+    joining = in_thread(_join, sketches, existing + len(data), data.scratch)
     # numba loads while that thread copies.
     from dataprep_text.kernels import links
     from dataprep_text.kernels.confirm import confirm
 
-    keys, signature_bytes, offsets = await joining
+    keys, offsets = await joining
     earlier, has_candidates = keys.view(np.int32), np.zeros(keys.shape[1], np.bool_)
     for first in range(0, len(keys), data.workers):
         bands = slice(first, first + data.workers)
@@ -57,25 +56,27 @@ async def near_copies(sketches: Iterable[Sketch], existing: int, data: Gathered,
 
     def confirm_all(rows: Array) -> None:
         for start in range(0, len(rows), _ROWS_PER_MAPPING):
-            some, ngrams = rows[start : start + _ROWS_PER_MAPPING], np.asarray(np.memmap(path, np.uint32, "r"))
-            confirm(some, earlier, signature_bytes, ngrams, offsets, threshold, *matches, compared)
+            ngrams = np.asarray(np.memmap(data.scratch / "ngrams", np.uint32, "r"))
+            signatures = np.asarray(np.memmap(data.scratch / "signatures", np.uint8, "r")).reshape(len(compared), -1)
+            some = rows[start : start + _ROWS_PER_MAPPING]
+            confirm(some, earlier, signatures, ngrams, offsets, threshold, *matches, compared)
 
     # Sending a pair's n-grams to a worker would cost more than comparing them here.
     await in_thread(confirm_all, np.flatnonzero(has_candidates))
     return matches
 
 
-def _join(sketches: Iterable[Sketch], rows: int, path: Path) -> tuple[Array, Array, Array]:
-    """Every row's band keys and signature bytes, and where its n-grams lie in the file."""
+def _join(sketches: Iterable[Sketch], rows: int, folder: Path) -> tuple[Array, Array]:
+    """Every row's band keys, and where its n-grams lie in their file. Signature bytes go to a file too."""
     start, offsets = 0, np.zeros(rows + 1, np.int64)
-    with path.open("wb") as file:
+    with (folder / "ngrams").open("wb") as ngrams, (folder / "signatures").open("wb") as signatures:
         for part in sketches:
             if not start:
                 keys = np.empty((len(part.keys), rows), np.uint32)
-                signature_bytes = np.empty((rows, part.signature_bytes.shape[1]), np.uint8)
             stop = start + len(part.sizes)
-            keys[:, start:stop], signature_bytes[start:stop] = part.keys, part.signature_bytes
+            keys[:, start:stop] = part.keys
             offsets[start + 1 : stop + 1] = offsets[start] + np.cumsum(part.sizes)
-            file.write(part.ngrams.data)
+            ngrams.write(part.ngrams.data)
+            signatures.write(part.signature_bytes.data)
             start = stop
-    return keys, signature_bytes, offsets
+    return keys, offsets
