@@ -11,16 +11,17 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from conftest import Page
+
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("plugins/*/README.md")])
-BLOCK = re.compile(r"^```(\w+) ?(\S*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
 @pytest.mark.parametrize("page", ["tutorial.md", "plugins.md"])
 def test_a_page_can_be_followed_word_for_word(project, server, page):
     """A block with a file name is saved, and `sh` and `python` blocks are run. `console` blocks install things."""
     server.reply = lambda prompt: r"That makes \boxed{36}."
-    for language, name, text in BLOCK.findall((ROOT / "docs" / page).read_text()):
+    for language, name, text in Page.BLOCK.findall((ROOT / "docs" / page).read_text()):
         if name:
             project.write(name, text.replace("http://localhost:8000/v1", server.url))
         elif language == "sh":
@@ -76,7 +77,7 @@ def test_every_plugins_page_has_a_test_that_runs_it():
 def test_links_lead_to_files_and_headings():
     broken = []
     for page in PAGES:
-        for target in re.findall(r"\]\((?!https?:)([^)\s]+)\)", BLOCK.sub("", page.read_text())):
+        for target in re.findall(r"\]\((?!https?:)([^)\s]+)\)", Page.BLOCK.sub("", page.read_text())):
             path, _, anchor = target.partition("#")
             file = page.parent / path if path else page
             headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE) if anchor and file.is_file() else []

@@ -14,9 +14,8 @@ from numpy.typing import NDArray
 
 from dataprep import Message
 from dataprep_bench.lessons import Content, exchange
+from dataprep_local.encoder import LONGEST_TOKEN
 
-LONGEST_TOKEN = 100
-"""In characters. The end of a text that is surely past the limit is not worth tokenising."""
 _NO_REASONING = "<think>\n\n</think>\n\n"
 """What some templates put before an answer in which they see no reasoning."""
 _END = re.compile(r"\s*\S")

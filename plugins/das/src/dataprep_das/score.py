@@ -28,11 +28,12 @@ class Score(Measures):
     device: Literal["auto", "cpu", "cuda"] = Field("auto", description="By default a GPU, if it is worth starting.")
 
     def preflight(self) -> None:
-        from dataprep_das.kernel import has_gpu
-
         self.check_proxy(self.proxy)
-        if self.device == "cuda" and not has_gpu():
-            raise DataprepError("`device: cuda` needs an NVIDIA GPU, a CUDA build of torch, and triton.")
+        if self.device == "cuda":
+            from dataprep_das.kernel import has_gpu
+
+            if not has_gpu():
+                raise DataprepError("`device: cuda` needs an NVIDIA GPU, a CUDA build of torch, and triton.")
 
     @cached_property
     def _map(self) -> dict[str, Any]:

@@ -55,16 +55,15 @@ def write_splits(rows: Rows, folder: Path, split: str, column: str | None) -> di
 
 def refuse_foreign(where: str, card: Path | None, files: Collection[str], config: str) -> None:
     """Only an earlier output of the same configuration may be replaced."""
+    if files and not card:
+        raise DataprepError(f"{where} holds files that dataprep did not write, such as {min(files)}. Write elsewhere.")
     if not card:
-        if files:
-            raise DataprepError(
-                f"{where} holds files that dataprep did not write, such as {min(files)}. Write elsewhere."
-            )
-    elif MARK not in (text := card.read_text("utf-8", errors="replace")):
+        return
+    text = card.read_text("utf-8", errors="replace")
+    if MARK not in text:
         raise DataprepError(f"{where} has a README.md that dataprep did not write. Move it, or write elsewhere.")
-    elif (found := re.search(r'^configs: \[\{"config_name": (".*?"), ', text, re.MULTILINE)) and json.loads(
-        found[1]
-    ) != config:
+    found = re.search(r'^configs: \[\{"config_name": (".*?"), ', text, re.MULTILINE)
+    if found and json.loads(found[1]) != config:
         raise DataprepError(f"{where} holds the config {found[1]}, which this would replace. Write elsewhere.")
 
 

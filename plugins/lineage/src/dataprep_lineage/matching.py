@@ -10,6 +10,7 @@ import xxhash
 from numpy.typing import NDArray
 
 from dataprep_lineage.graph import Scan
+from dataprep_text.buckets import links
 
 Array = NDArray[Any]
 SKETCH_VALUES = 256
@@ -31,8 +32,6 @@ def describe(questions: list[str], similarity: float) -> dict[str, Array]:
 
 def groups(bands: Iterable[Array], signature_bytes: Array, similarity: float) -> Array:
     """For each row, the first row of its group of copies and near-copies."""
-    from dataprep_text.kernels import links
-
     first = np.arange(len(signature_bytes))
     for keys in bands:
         # Each row of a bucket is compared with the one before it, and only until it has a match.

@@ -10,10 +10,11 @@ import numpy as np
 import xxhash
 
 from dataprep import Gathered, in_thread
+from dataprep_text.buckets import links
 from dataprep_text.dedup.matches import Array, Matches
 
 _ROWS_PER_MAPPING = 1024
-"""The files of n-grams and signatures are mapped anew for so many rows, so that their pages do not pile up in memory."""
+"""N-grams and signatures are mapped anew for so many rows, so that their pages do not pile up in memory."""
 
 
 class Sketch(NamedTuple):
@@ -40,7 +41,6 @@ def sketch(texts: list[str], guards: list[int], ngram: int, permutations: int, t
 async def near_copies(sketches: Iterable[Sketch], existing: int, data: Gathered, threshold: float) -> Matches:
     joining = in_thread(_join, sketches, existing + len(data), data.scratch)
     # numba loads while that thread copies.
-    from dataprep_text.kernels import links
     from dataprep_text.kernels.confirm import confirm
 
     keys, offsets = await joining

@@ -1,7 +1,7 @@
 """Compiled kernels over batches of texts. The names here are public; importing them imports numba."""
 
 from dataprep_text.kernels.leaks import BenchmarkIndex, Leak
-from dataprep_text.kernels.minhash import band_keys, links, signature_bytes, signatures
+from dataprep_text.kernels.minhash import band_keys, signature_bytes, signatures
 from dataprep_text.kernels.tokens import Hashes, ngram_hashes, word_hashes
 
 __all__ = [
@@ -9,7 +9,6 @@ __all__ = [
     "Hashes",
     "Leak",
     "band_keys",
-    "links",
     "ngram_hashes",
     "signature_bytes",
     "signatures",

@@ -52,14 +52,6 @@ def signature_bytes(signatures: Array) -> Array:
     return np.asarray(signatures ^ signatures >> 8, np.uint8)
 
 
-def links(keys: Array) -> tuple[Array, Array]:
-    """Of one band: the texts whose key an earlier one has, and for each the latest such text."""
-    packed = keys.astype(np.uint64) << np.uint64(32) | np.arange(len(keys), dtype=np.uint64)
-    packed.sort()
-    repeats = np.flatnonzero((packed[1:] ^ packed[:-1]) >> np.uint64(32) == 0)
-    return packed[repeats + 1].astype(np.int32), packed[repeats].astype(np.int32)
-
-
 @kernel
 def _signatures(values: Array, offsets: Array, permutations: int) -> Array:
     factors, shifts = np.empty(permutations, np.uint32), np.empty(permutations, np.uint32)
