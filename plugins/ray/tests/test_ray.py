@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -15,7 +16,8 @@ pytestmark = pytest.mark.skipif(
 def test_on_a_real_cluster_of_two_nodes(tmp_path):
     tests = [sys.executable, "-m", "pytest", "-q", "--tb=short", f"--basetemp={tmp_path / 't'}", HERE / "on_cluster.py"]
     done = subprocess.run([sys.executable, HERE / "two_nodes.py", *tests], capture_output=True, text=True, timeout=900)
-    assert done.returncode == 0 and " passed" in done.stdout, done.stdout + done.stderr
+    expected = "2 passed" if shutil.which("minio") else "1 passed, 1 skipped"
+    assert done.returncode == 0 and expected in done.stdout, done.stdout + done.stderr
 
 
 def test_with_no_cluster_the_run_stops_and_starts_none(project, monkeypatch):

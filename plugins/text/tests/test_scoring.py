@@ -92,6 +92,7 @@ def test_a_checkpoint_with_no_trained_head_is_refused(saved, tmp_path):
     [
         ({}, "`preset` or `checkpoint`"),
         ({"checkpoint": "./nowhere"}, "not a model's folder"),
+        ({"checkpoint": "runs/first/final"}, "neither a folder"),
         ({"preset": "qurating", "min": {"education_value": 1}}, "Did you mean `educational_value`"),
         ({"preset": "qurating", "min": 3}, "which label"),
         ({"preset": "deita_quality", "min": "preset"}, "usual cuts"),

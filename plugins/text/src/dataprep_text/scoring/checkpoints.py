@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -44,6 +45,8 @@ class UsesCheckpoint(Batch):
     def source(self) -> str: ...
 
     def preflight(self) -> None:
+        if not (os.path.isabs(self.source) or re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", self.source)):
+            raise DataprepError(f"{self.source} is neither a folder nor a name on the Hugging Face Hub")
         module, packages = self.needs
         if not find_spec(module):
             raise DataprepError(f"it needs an extra. In a clone of dataprep, run: pip install ./core {packages}")
