@@ -38,21 +38,29 @@ def ngram_hashes(words: Hashes, n: int, seeds: Array | None = None) -> Hashes:
 
 @kernel
 def _words(codes: Array, bounds: Array, kinds: Array) -> tuple[Array, Array]:
-    values, offsets, count = np.empty(len(codes), np.uint64), np.zeros(len(bounds), np.int64), 0
+    values, offsets, count = np.empty(len(codes) + 1, np.uint64), np.zeros(len(bounds), np.int64), np.uint64(0)
     for text in range(len(bounds) - 1):
         at, end = np.uint64(bounds[text]), np.uint64(bounds[text + 1])
+        value = inside = np.uint64(0)
         while at < end:
-            kind, value = kinds[codes[at]], np.uint64(codes[at])
+            kind, code = kinds[codes[at]], np.uint64(codes[at])
             at += np.uint64(1)
-            if not kind & (LETTER | DIGIT if kind & UNSPACED else WORD):
-                continue
-            wanted, barred = (MARK, 0) if kind & UNSPACED else (WORD, UNSPACED)
-            while at < end and kinds[codes[at]] & wanted and not kinds[codes[at]] & barred:
-                value = value * BASE + np.uint64(codes[at])
-                at += np.uint64(1)
-            values[count] = mix(value)
-            count += 1
+            # Arithmetic, not a branch: the processor cannot guess where a word ends.
+            spaced = np.uint64((kind & WORD != 0) & (kind & UNSPACED == 0))
+            values[count] = value
+            count += inside & ~spaced
+            value, inside = (value * BASE + code) & -spaced, spaced
+            if kind & UNSPACED and kind & (LETTER | DIGIT):
+                while at < end and kinds[codes[at]] & MARK:
+                    code = code * BASE + np.uint64(codes[at])
+                    at += np.uint64(1)
+                values[count] = code
+                count += np.uint64(1)
+        values[count] = value
+        count += inside
         offsets[text + 1] = count
+    for word in range(count):
+        values[word] = mix(values[word])
     return values[:count], offsets
 
 
