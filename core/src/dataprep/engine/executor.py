@@ -54,6 +54,8 @@ def in_thread(function: Callable[..., T], *args: Any) -> asyncio.Future[T]:
 
 class Executor(ABC):
     executor_name: ClassVar[str]
+    shares_files: ClassVar[bool] = False
+    """Its calls see the driver's files, so partitions need not pass through the driver."""
 
     def __init__(self, workers: int | None = None) -> None:
         self.workers = workers or cores()
@@ -75,6 +77,7 @@ class LocalExecutor(Executor):
     """Worker processes on this machine. They start once there has been more work than starting them costs."""
 
     executor_name = "local"
+    shares_files = True
 
     def __init__(self, workers: int | None = None) -> None:
         super().__init__(workers)

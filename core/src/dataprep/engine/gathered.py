@@ -102,7 +102,8 @@ class Gathered:
             share = None if verdicts is None else verdicts[start:stop]
             share = share.tolist() if isinstance(share, np.ndarray) else share
             key = digest((part.digest, xxhash.xxh3_128_hexdigest(pickle.dumps(share, 5))))
-            yield Partition(key, sealed=part.read("items"), members=self._index(part)[0], verdicts=share)
+            sealed = part if self._executor.shares_files else part.read("items")
+            yield Partition(key, sealed=sealed, members=self._index(part)[0], verdicts=share)
 
     async def picked(self, wanted: NDArray[np.bool_]) -> AsyncIterator[Partition]:
         """The engine's side: new partitions that hold only some of the rows."""

@@ -6,14 +6,19 @@ import contextlib
 import io
 import os
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
 import xxhash
 
 from dataprep.engine.journal import Tally
-from dataprep.engine.tasks import Sealed
+
+
+@dataclass
+class Sealed:
+    tallies: dict[str, Tally]
+    sections: dict[str, bytes]
 
 
 class _Header(msgspec.Struct):
@@ -44,7 +49,8 @@ class Store:
         self.folder = folder
         folder.mkdir(parents=True, exist_ok=True)
 
-    def put(self, key: str, sealed: Sealed, *, reusable: bool) -> Stored:
+    def write(self, sealed: Sealed) -> tuple[Stored, dict[str, Tally]]:
+        """Under a passing name. Only the driver calls `keep`, so a worker that outlives it can replace nothing."""
         hasher = xxhash.xxh3_128()
         for data in sealed.sections.values():
             hasher.update(data)
@@ -52,11 +58,13 @@ class Store:
             sealed.tallies, {name: len(data) for name, data in sealed.sections.items()}, hasher.hexdigest()
         )
         line = msgspec.json.encode(header) + b"\n"
-        path = self.folder / f"{key}.{'done' if reusable else 'once'}"
-        with path.with_suffix(".writing").open("wb") as file:
+        path = self.folder / f"{os.urandom(16).hex()}.writing"
+        with path.open("wb") as file:
             file.writelines([line, *sealed.sections.values()])
-        os.replace(file.name, path)
-        return _stored(path, header, len(line))
+        return _stored(path, header, len(line)), sealed.tallies
+
+    def keep(self, key: str, written: Stored, *, reusable: bool) -> Stored:
+        return replace(written, path=written.path.replace(self.folder / f"{key}.{'done' if reusable else 'once'}"))
 
     def get(self, key: str) -> tuple[Stored, dict[str, Tally]] | None:
         """A finished partition, unless it is missing or damaged."""

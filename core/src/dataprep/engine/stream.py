@@ -16,8 +16,8 @@ from dataprep.engine import tasks
 from dataprep.engine.items import Item
 from dataprep.engine.journal import Journal, Tally, merge_tallies
 from dataprep.engine.step import Step
-from dataprep.engine.store import Stored
-from dataprep.engine.tasks import Partition, Sealed
+from dataprep.engine.store import Sealed, Stored
+from dataprep.engine.tasks import Partition
 from dataprep.errors import DataprepError, Deferred, Stopped
 from dataprep.operators import Batch
 from dataprep.rows import digest
@@ -149,7 +149,7 @@ class Stream:
         """After a run was cut short, keep the rejects and finished rows of the partitions still open."""
         for part in list(self._open):
             part.whole = False
-            self._keep(part.number, part.key, await self._sealed_here(part), whole=False)
+            self._keep(part.number, part.key, *self._store.write(await self._sealed_here(part)), whole=False)
             self._open.discard(part)
 
     async def _admission(self) -> None:
@@ -168,14 +168,18 @@ class Stream:
             self.reused += 1
         return bool(found)
 
-    def _keep(self, number: int, key: str, sealed: Sealed, *, whole: bool = True) -> None:
+    def _keep(self, number: int, key: str, written: Stored, tallies: dict[str, Tally], *, whole: bool = True) -> None:
         # A line that cannot be read is part of the key, so would fail again in the same way.
-        clean = not any(tally.broken for step, tally in sealed.tallies.items() if step != "input")
-        self._stored[number] = self._store.put(key, sealed, reusable=bool(self._fingerprint and whole and clean))
-        merge_tallies(self._sealed, sealed.tallies)
+        clean = not any(tally.broken for step, tally in tallies.items() if step != "input")
+        self._stored[number] = self._store.keep(key, written, reusable=bool(self._fingerprint and whole and clean))
+        merge_tallies(self._sealed, tallies)
 
     async def _whole(self, number: int, key: str, partition: Partition) -> None:
-        self._keep(number, key, await self._executor.call(tasks.whole, self._job, self._number, partition))
+        call, work = self._executor.call, (self._job, self._number, partition)
+        if self._executor.shares_files:
+            self._keep(number, key, *await call(tasks.whole_to_store, *work, self._store))
+        else:
+            self._keep(number, key, *self._store.write(await call(tasks.whole, *work)))
         self._loading.release()
 
     async def _stream(self, number: int, key: str, partition: Partition) -> None:
@@ -285,7 +289,7 @@ class Stream:
                 tasks.seal_apart, self._job, self._number, items, part.journal, solo=solo
             )
         self._open.discard(part)
-        self._keep(part.number, part.key, sealed, whole=part.whole)
+        self._keep(part.number, part.key, *self._store.write(sealed), whole=part.whole)
         part.finished.close()
 
     async def _sealed_here(self, part: _Open) -> Sealed:

@@ -14,8 +14,7 @@ import msgspec
 from dataprep.engine.draws import TARGET
 from dataprep.engine.items import encode_lines
 from dataprep.engine.journal import Tally
-from dataprep.engine.store import Stored
-from dataprep.engine.tasks import Sealed
+from dataprep.engine.store import Sealed, Stored
 from dataprep.errors import Stopped
 
 if TYPE_CHECKING:
@@ -67,9 +66,12 @@ def trim(run: Run, target: int) -> None:
     seeds = sorted({seed for part in stream.stored for n in outputs for seed in array("Q", part.read(f"seeds{n}"))})
     if surplus := set(seeds[target:]):
         change = run.decided["output"] = Tally(rows_out=-len(surplus), dropped={"over_target": len(surplus)})
-        stream.rewrite(
-            lambda part: store.put(f"{part.path.stem}-cut", _without(part, surplus, outputs, change), reusable=False)
-        )
+
+        def cut(part: Stored) -> Stored:
+            written, _ = store.write(_without(part, surplus, outputs, change))
+            return store.keep(f"{part.path.stem}-cut", written, reusable=False)
+
+        stream.rewrite(cut)
 
 
 def _without(part: Stored, surplus: set[int], outputs: range, change: Tally) -> Sealed:

@@ -18,6 +18,7 @@ from dataprep.engine.items import Item, decode_items, encode_lines
 from dataprep.engine.job import Job
 from dataprep.engine.journal import Journal, Tally
 from dataprep.engine.step import Step, by_position, finish
+from dataprep.engine.store import Sealed, Store, Stored
 from dataprep.errors import Drop, Fail
 from dataprep.formats import Block, InputFile
 from dataprep.operators import Dataset, Regroup
@@ -33,20 +34,15 @@ class Partition:
     seeds: Sequence[int] | None = None
     picked: Sequence[int] | None = None
     """Which of the blocks' rows to read, when not all are wanted."""
-    sealed: bytes = b""
+    sealed: bytes | Stored = b""
     members: Sequence[int] | None = None
     """Which of the sealed rows the verdicts are for, when not all."""
     verdicts: Sequence[Any] | None = None
 
     @property
     def size(self) -> int:
-        return len(self.sealed) + sum(len(block.data) for _, block in self.blocks)
-
-
-@dataclass
-class Sealed:
-    tallies: dict[str, Tally]
-    sections: dict[str, bytes]
+        sealed = self.sealed.spans["items"][1] if isinstance(self.sealed, Stored) else len(self.sealed)
+        return sealed + sum(len(block.data) for _, block in self.blocks)
 
 
 def content_hashes(job: Job, blocks: list[tuple[InputFile, Block]]) -> Sequence[int]:
@@ -93,7 +89,8 @@ def _read(partition: Partition, journal: Journal) -> list[Item]:
 
 
 def _reopen(step: Step, partition: Partition, journal: Journal, services: Services) -> list[Item]:
-    items, operator = decode_items(partition.sealed), step.operator
+    sealed = partition.sealed.read("items") if isinstance(partition.sealed, Stored) else partition.sealed
+    items, operator = decode_items(sealed), step.operator
     assert isinstance(operator, Dataset)
     for index, item in enumerate(items):
         item.position = (index,)
@@ -174,6 +171,10 @@ def whole(job: Job, number: int, partition: Partition) -> Sealed:
     items, journal = load(job, number, partition)
     items = finish(run_steps(job, job.stages[number].steps, items, journal, job.services))
     return seal_apart(job, number, items, journal)
+
+
+def whole_to_store(job: Job, number: int, partition: Partition, store: Store) -> tuple[Stored, dict[str, Tally]]:
+    return store.write(whole(job, number, partition))
 
 
 async def _collect(step: Step, items: list[Item], journal: Journal, services: Services) -> dict[str, bytes]:
