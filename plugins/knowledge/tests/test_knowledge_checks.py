@@ -113,6 +113,7 @@ def test_weak_answers_and_other_languages_are_dropped():
         ("Does Acme sell data?", "We never sell data.", "speaks_as_author"),
         ("Why do we sleep?", "We sleep to rest.", None),
         ("Which loads bend beams?", "These are the kinds:", "unfinished_answer"),
+        ("Which loads bend beams?", "These are the kinds:.", "unfinished_answer"),
         ("Why do beams bend?", " ", "empty"),
         ("梁为什么会弯曲？", "荷载。", "wrong_language"),
     ]
