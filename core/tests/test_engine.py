@@ -2,7 +2,9 @@
 
 import asyncio
 import os
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
 import numpy as np
@@ -204,3 +206,16 @@ def test_a_batch_never_gets_more_rows_than_it_asks_for_however_quick_it_is():
     done = apply(BatchSizes(), rows).rows
     assert [row["n"] for row in done] == list(range(20_000))
     assert max(row["among"] for row in done) == 7
+
+
+def test_threads_that_write_one_file_leave_one_whole_version(tmp_path):
+    halfway = threading.Barrier(2)
+
+    def chunks(letter):
+        yield letter * 10_000
+        halfway.wait(10)
+        yield letter
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda letter: dataprep.write_whole(tmp_path / "file", chunks(letter)), [b"a", b"b"]))
+    assert [path.read_bytes() for path in tmp_path.iterdir()] in ([b"a" * 10_001], [b"b" * 10_001])

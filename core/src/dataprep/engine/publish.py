@@ -6,6 +6,7 @@ import json
 import os
 import re
 import tempfile
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -32,7 +33,7 @@ class Publication:
         else:
             # A link is followed, so that the file it points to is the one replaced.
             real = Path(target).resolve()
-            target, path = str(real), real.with_name(f".{real.name}.{os.getpid()}.writing")
+            target, path = str(real), real.with_name(f".{real.name}.{os.getpid()}-{threading.get_native_id()}.writing")
             path.parent.mkdir(parents=True, exist_ok=True)
             _delete_abandoned(real)
         self._staged[target] = path
@@ -91,8 +92,8 @@ def write_whole(path: Path, chunks: Iterable[bytes]) -> None:
 def _delete_abandoned(target: Path) -> None:
     """Remove what a killed run was writing."""
     for path in target.parent.glob(".*.writing"):
-        name, _, pid = path.name.removesuffix(".writing").rpartition(".")
-        if name == f".{target.name}" and pid.isdigit():
+        name, _, writer = path.name.removesuffix(".writing").rpartition(".")
+        if name == f".{target.name}" and (pid := writer.partition("-")[0]).isdigit():
             try:
                 os.kill(int(pid), 0)
             except ProcessLookupError:

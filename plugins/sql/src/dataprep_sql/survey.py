@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import uuid
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -68,7 +69,8 @@ def saved_catalog(reader: Reader, database: Database, run_dir: Path, refresh: bo
     if not target.url:
         _add_descriptions(catalog, Path(target.location).parent / "database_description")
     path.parent.mkdir(parents=True, exist_ok=True)
-    staged = path.with_suffix(f".{id(catalog)}.tmp")
+    # Not `write_whole`, which lists the folder each time, and a dataset may have thousands of databases.
+    staged = path.with_suffix(f".{uuid.uuid4().hex}.tmp")
     staged.write_bytes(msgspec.json.format(msgspec.json.encode(Saved(FORMAT, target.location, catalog))))
     staged.replace(path)
     return catalog
