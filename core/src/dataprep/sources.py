@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ConfigDict, Field, PositiveFloat, PositiveInt, ValidationInfo
 from pydantic_core import core_schema
@@ -20,6 +20,7 @@ from dataprep.options import Options, base_folder
 from dataprep.plugins import Plugins
 from dataprep.rows import Row, digest, lookup, source_of
 
+T = TypeVar("T")
 _Base = Callable[[str], Path]
 _ABOUT_THE_FOLDER = ("readme", "license", "licence", "dataset_info", "dataset_infos")
 
@@ -132,13 +133,16 @@ class Source:
 
     def values(self, column: str) -> Iterator[tuple[str, str, Any]]:
         """Input name, `file:line` and value, from each input's own `column` or else from this one."""
+        return self.map(lambda row, own: lookup(row, own or column))
+
+    def map(self, function: Callable[[Row, str | None], T]) -> Iterator[tuple[str, str, T]]:
+        """As `values`, with `function` of each row and its input's own `column`. A `Fail` ends the run."""
         for listing in self.inputs:
-            path = listing.entry.column or column
             for source, row in self.rows(listing):
                 try:
-                    yield listing.name, source, lookup(row, path)
-                except Fail:
-                    raise DataprepError(f"{source} has no `{path}`. Its columns are {', '.join(row)}.") from None
+                    yield listing.name, source, function(row, listing.entry.column)
+                except Fail as error:
+                    raise DataprepError(f"{source}: {error.message}. Its columns are {', '.join(row)}.") from None
 
     def fingerprint(self) -> list[Any]:
         return [(f.name, f.format.provenance(f) or files.content_hash(f.location)) for f in self.files]

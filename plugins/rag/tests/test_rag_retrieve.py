@@ -86,7 +86,7 @@ def test_evaluation_documents_are_never_retrieved(project, corpus):
 
 
 def test_a_bad_corpus_is_named(project):
-    with pytest.raises(SpecError, match=r"corpus\.jsonl:1 has no `text`"):
+    with pytest.raises(SpecError, match=r"corpus\.jsonl:1: the row has no `text`"):
         found(["a"], corpus=str(project.write("corpus.jsonl", [{"body": "a"}])))
     project.write("corpus.jsonl", [{"text": "a"}, {"text": None}])
     project.write("q.jsonl", [{"question": "a"}])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from dataprep import DataprepError, Fail, Message, Row, Source, lookup, to_json
+from dataprep import Fail, Message, Row, Source, lookup, to_json
 from dataprep.chat import content_of, to_messages
 
 T = TypeVar("T")
@@ -14,13 +14,7 @@ Content = str | list[Message]
 
 
 def items_of(source: Source, item: Callable[[Row, str | None], T]) -> Iterator[T]:
-    """`item` of each row and its input's `column`. A side input must be whole, so a bad row ends the run."""
-    for listing in source.inputs:
-        for place, row in source.rows(listing):
-            try:
-                yield item(row, listing.entry.column)
-            except Fail as error:
-                raise DataprepError(f"{place}: {error.message}. Its columns are {', '.join(row)}.") from None
+    return (found for *_, found in source.map(item))
 
 
 def lesson_of(row: Row, column: str | None) -> Content:

@@ -133,13 +133,9 @@ class Proxy:
 
     def points(self) -> Iterator[Point]:
         found = False
-        for listing in self.source.inputs:
-            for place, row in self.source.rows(listing):
-                try:
-                    yield point_of(row, listing.entry.column or self.column)
-                    found = True
-                except Fail as error:
-                    raise DataprepError(f"the proxy's row {place}: {error.message}.") from None
+        for *_, point in self.source.map(lambda row, column: point_of(row, column or self.column)):
+            yield point
+            found = True
         if not found:
             raise DataprepError("the proxy has no rows.")
 

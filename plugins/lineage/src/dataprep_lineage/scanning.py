@@ -72,15 +72,12 @@ class ScanRows(Dataset):
     def _items(self) -> Iterator[tuple[str, str]]:
         if not self.against:
             return
-        for listing in self.against.inputs:
-            source = ""
-            for source, row in self.against.rows(listing):
-                try:
-                    yield listing.name, question(row, listing.entry.column or self.against_column)
-                except Fail as error:
-                    raise DataprepError(f"{source}: {error.message}") from None
-            if not source:
-                raise DataprepError(f"the benchmark `{listing.name}` has no rows")
+        empty = dict.fromkeys(listing.name for listing in self.against.inputs)
+        for name, _, text in self.against.map(lambda row, column: question(row, column or self.against_column)):
+            empty.pop(name, None)
+            yield name, text
+        if empty:
+            raise DataprepError(f"the benchmark `{next(iter(empty))}` has no rows")
 
     def preflight(self) -> None:
         next(self._items(), None)
