@@ -219,3 +219,22 @@ def test_threads_that_write_one_file_leave_one_whole_version(tmp_path):
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(lambda letter: dataprep.write_whole(tmp_path / "file", chunks(letter)), [b"a", b"b"]))
     assert [path.read_bytes() for path in tmp_path.iterdir()] in ([b"a" * 10_001], [b"b" * 10_001])
+
+
+def test_a_step_lets_go_of_its_model_before_the_next_stage_loads_one():
+    events = []
+
+    class Holds(Check):
+        who: str
+
+        def start(self, ctx):
+            events.append(f"start {self.who}")
+
+        def stop(self):
+            events.append(f"stop {self.who}")
+
+        def check(self, row, ctx):
+            return None
+
+    apply([Holds(who="a"), "shuffle", Holds(who="b")], [{"n": 1}], workers=1)
+    assert events == ["start a", "stop a", "start b", "stop b"]

@@ -77,9 +77,14 @@ class Job:
         return _rebuilt, (self._pickled,)
 
     def stop(self) -> None:
-        for step in (step for stage in self.stages for step in stage.all_steps if step.started):
-            step.started = False
-            step.operator.stop()
+        for stage in self.stages:
+            stop_steps(stage.all_steps)
+
+
+def stop_steps(steps: list[Step]) -> None:
+    for step in (step for step in steps if step.started):
+        step.started = False
+        step.operator.stop()
 
 
 @lru_cache(maxsize=4)

@@ -19,7 +19,7 @@ from dataprep.context import Context, Services
 from dataprep.engine import feed, fingerprint, target
 from dataprep.engine.draws import TARGET, Draw, with_draws
 from dataprep.engine.executor import Executor, in_thread
-from dataprep.engine.job import Job, Stage, stages_of
+from dataprep.engine.job import Job, Stage, stages_of, stop_steps
 from dataprep.engine.journal import Tally, merge_tallies
 from dataprep.engine.results import write_results
 from dataprep.engine.step import Step, is_async
@@ -168,6 +168,7 @@ class Run:
             # A wave is too few rows to judge by, and another will need the same models.
             if not self.wave:
                 self._judge(["input", *(step.id for step in stage.all_steps), "output"])
+                stop_steps(stage.steps)
             if stage.closer:
                 data, verdicts = await self._decide(stage.closer, stream.stored)
                 ahead = self.job.stages[numbers.start if self.wave else number + 1 :]
