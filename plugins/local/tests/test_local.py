@@ -17,15 +17,16 @@ def test_replies_that_come_and_go_get_the_logits_that_each_would_get_alone(windo
     from transformers import MistralConfig, MistralForCausalLM
 
     from dataprep_local.decoding import decoder_for
+    from dataprep_local.devices import choose
 
     torch.manual_seed(0)
     sizes = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 4, "num_key_value_heads": 2}
     model = MistralForCausalLM(MistralConfig(vocab_size=50, num_hidden_layers=2, sliding_window=window, **sizes)).eval()
-    decoder, rng, texts = decoder_for(copy.deepcopy(model).to(getattr(torch, dtype)), 3), np.random.default_rng(0), []
+    decoder, rng, texts = decoder_for(copy.deepcopy(model).to(*choose(dtype=dtype)), 3), np.random.default_rng(0), []
     assert decoder.capacity == (1 if window else 3)
 
     def alone(text):
-        return model(torch.tensor([text])).logits[0, -1]
+        return model(torch.tensor([text])).logits[0, -1].to(choose()[0])
 
     with torch.inference_mode():
         for _ in range(60):

@@ -122,5 +122,5 @@ def decoder_for(model: Any, capacity: int) -> Batch | Single:
 def _forward(model: Any, tokens: list[list[int]], cache: Cache, **inputs: torch.Tensor) -> torch.Tensor:
     ids = torch.tensor(tokens, device=model.device)
     output = model(input_ids=ids, cache=cache, use_cache=True, logits_to_keep=1, **inputs)
-    logits: torch.Tensor = output.logits[:, -1].float().cpu()
+    logits: torch.Tensor = output.logits[:, -1].float()
     return logits

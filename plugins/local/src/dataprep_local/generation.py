@@ -14,6 +14,7 @@ import numpy as np
 import torch
 
 from dataprep import DataprepError, Fail, RawReply, Request
+from dataprep_local.choosing import Sampler, next_tokens
 from dataprep_local.decoding import decoder_for
 from dataprep_local.devices import choose, loading
 
@@ -32,10 +33,7 @@ class _Writing:
     future: Future[RawReply]
     prompt: list[int]
     limit: int
-    temperature: float
-    top_p: float
-    random: np.random.Generator
-    grammar: Any
+    sampler: Sampler
     tokens: list[int] = field(default_factory=list)
 
 
@@ -91,12 +89,13 @@ class Generation:
             future.set_exception(error)
             return
         self._writing.append(writing)
-        self._advance(len(self._writing) - 1, logits)
+        self._advance(len(self._writing) - 1, *next_tokens(logits[None], [writing.sampler]))
 
     def _step(self) -> None:
         logits = self._decoder.step([writing.tokens[-1] for writing in self._writing])
-        for slot in reversed(range(len(self._writing))):
-            self._advance(slot, logits[slot])
+        tokens = next_tokens(logits, [writing.sampler for writing in self._writing])
+        for slot in reversed(range(len(tokens))):
+            self._advance(slot, tokens[slot])
 
     def _prepare(self, request: Request, future: Future[RawReply]) -> _Writing:
         if request.tools:
@@ -112,15 +111,13 @@ class Generation:
             raise Fail("too_long", f"the prompt has {len(prompt)} tokens, and the model reads at most {context}")
         defaults = self._model.generation_config
         usual = (defaults.do_sample and defaults.temperature) or DEFAULT_TEMPERATURE
-        return _Writing(
-            future,
-            prompt,
-            min(request.max_tokens or context, context - len(prompt)),
+        sampler = Sampler(
             request.params.get("temperature", usual),
             request.params.get("top_p", defaults.top_p or 1),
             np.random.default_rng(request.seed),
             self._grammar(request.schema) if request.schema else None,
         )
+        return _Writing(future, prompt, min(request.max_tokens or context, context - len(prompt)), sampler)
 
     @cached_property
     def _vocabulary(self) -> Any:
@@ -139,13 +136,12 @@ class Generation:
             raise Fail("bad_schema", matcher.get_error())
         return matcher
 
-    def _advance(self, slot: int, logits: torch.Tensor) -> None:
+    def _advance(self, slot: int, token: int) -> None:
         writing = self._writing[slot]
-        token = _choose(writing, logits.numpy())
         writing.tokens.append(token)
         whole = token in self._ends
-        if writing.grammar and not whole:
-            whole = not writing.grammar.consume_token(token) or writing.grammar.is_stopped()
+        if (grammar := writing.sampler.grammar) and not whole:
+            whole = not grammar.consume_token(token) or grammar.is_stopped()
         if whole or len(writing.tokens) >= writing.limit:
             written = writing.tokens[:-1] if token in self._ends else writing.tokens
             text = self._tokenizer.decode(written, clean_up_tokenization_spaces=False)
@@ -168,20 +164,3 @@ def _has_open_object(schema: Any) -> bool:
     if isinstance(schema, dict):
         return (schema.get("type") == "object" and not schema.get("properties")) or _has_open_object([*schema.values()])
     return isinstance(schema, list) and any(map(_has_open_object, schema))
-
-
-def _choose(writing: _Writing, logits: np.ndarray) -> int:
-    if not np.isfinite(logits.max()):
-        raise ValueError("its numbers overflowed. Set `dtype: float32`.")
-    if writing.grammar:
-        allowed = np.unpackbits(np.frombuffer(writing.grammar.compute_bitmask(), np.uint8), bitorder="little")
-        logits = np.where(allowed[: len(logits)], logits, -np.inf)
-    if not writing.temperature:
-        return int(logits.argmax())
-    # Tokens 20 nats below the best have no chance worth sorting for.
-    tokens = np.flatnonzero(logits >= logits.max() - 20 * writing.temperature)
-    if writing.top_p < 1:
-        tokens = tokens[np.argsort(-logits[tokens])]
-    mass = np.cumsum(np.exp((logits[tokens] - logits.max()) / writing.temperature), dtype=np.float64)
-    last = min(int(np.searchsorted(mass, writing.top_p * mass[-1])), len(mass) - 1)
-    return int(tokens[np.searchsorted(mass, writing.random.random() * mass[last])])
