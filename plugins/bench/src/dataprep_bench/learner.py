@@ -17,6 +17,7 @@ from dataprep_bench.examples import Example, Renderer
 from dataprep_bench.settings import Training
 from dataprep_local.backend import Local
 from dataprep_local.devices import choose, free_gpu, loading
+from dataprep_local.passes import passes
 
 PASS_TOKENS = {"cpu": 1024, "mps": 2048, "cuda": 8192}
 """The most tokens, padding included, in one pass through the model."""
@@ -47,17 +48,7 @@ class Learner:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self._precision == torch.bfloat16)
 
     def _passes(self, lengths: Sequence[int], most: float = math.inf) -> Iterator[list[int]]:
-        """Numbers of sequences of like length that fit in one pass."""
-        group: list[int] = []
-        for number in np.argsort(lengths, kind="stable")[::-1].tolist():
-            width = lengths[group[0]] if group else 0
-            full = len(group) == most or width * (len(group) + 1) > PASS_TOKENS[self.device.type]
-            if full or lengths[number] < 0.6 * width:
-                yield group
-                group = []
-            group.append(number)
-        if group:
-            yield group
+        return passes(lengths, PASS_TOKENS[self.device.type], rows=most, shortest=0.6)
 
     def _summed_losses(self, examples: list[Example]) -> torch.Tensor:
         """Each example's loss, summed over its learnt tokens."""

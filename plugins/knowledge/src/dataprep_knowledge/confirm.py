@@ -96,6 +96,12 @@ class _Entailed(Confirm, Batch):
     def start(self, ctx: Context) -> None:
         self.entailment  # noqa: B018
 
+    def stop(self) -> None:
+        from dataprep_local.devices import free_gpu
+
+        self.__dict__.pop("entailment", None)
+        free_gpu()
+
     def batch(self, rows: list[Row], ctx: Context) -> list[Drop | None]:
         pairs = [self._pairs(row) for row in rows]
         scores = iter(self.entailment.scores([pair for group in pairs for pair in group]))

@@ -9,8 +9,8 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from dataprep import DataprepError
 from dataprep_local.devices import choose, loading
+from dataprep_local.passes import passes
 
-_BATCH_TOKENS = 2048
 _WINDOW_TOKENS = 512
 
 
@@ -28,12 +28,9 @@ class Entailment:
     def scores(self, pairs: Sequence[tuple[str, str]]) -> list[tuple[float, float]]:
         """For each premise and claim, the probabilities of entailment and of contradiction."""
         encoded = [self._tokenizer(*pair, truncation=True, max_length=_WINDOW_TOKENS) for pair in pairs]
-        # Pairs of like length go together, so that little of a batch is padding.
-        pending = sorted(range(len(pairs)), key=lambda at: -len(encoded[at]["input_ids"]))
         found: dict[int, tuple[float, float]] = {}
-        while pending:
-            size = _BATCH_TOKENS // len(encoded[pending[0]]["input_ids"])
-            batch, pending = pending[:size], pending[size:]
+        tokens = 2048 if self._device.type == "cpu" else 16384
+        for batch in passes([len(pair["input_ids"]) for pair in encoded], tokens):
             inputs = self._tokenizer.pad([encoded[at] for at in batch], return_tensors="pt").to(self._device)
             with torch.inference_mode():
                 chances = self._model(**inputs).logits.float().softmax(-1)[:, self._labels]

@@ -9,6 +9,7 @@ import numpy as np
 
 from dataprep import Embedded, digest, file_stamps
 from dataprep_local.devices import choose, free_gpu, loading, uses_gpu
+from dataprep_local.passes import passes
 
 BATCH_TOKENS = {"cpu": 2048, "mps": 16384, "cuda": 32768}
 LONGEST_TOKEN = 100
@@ -36,13 +37,9 @@ def encode(name: str, revision: str | None, device: str, dtype: str, texts: list
     limit = model.max_seq_length
     starts = [text[: limit * LONGEST_TOKEN] for text in texts]
     lengths = [len(ids) for ids in model.tokenizer(starts, truncation=True, max_length=limit + 1)["input_ids"]]
-    order, parts = np.argsort(lengths)[::-1], []
-    start = 0
-    while start < len(order):
-        rows = max(1, BATCH_TOKENS[model.device.type] // max(1, lengths[order[start]]))
-        parts.append(model.encode([starts[index] for index in order[start : start + rows]], batch_size=rows))
-        start += rows
+    groups = list(passes(lengths, BATCH_TOKENS[model.device.type]))
+    parts = [model.encode([starts[number] for number in group], batch_size=len(group)) for group in groups]
     vectors = np.empty((len(texts), parts[0].shape[1]), np.float32)
-    vectors[order] = np.concatenate(parts)
+    vectors[np.concatenate(groups)] = np.concatenate(parts)
     cut = [length > limit or len(text) > limit * LONGEST_TOKEN for length, text in zip(lengths, texts, strict=True)]
     return Embedded(vectors, sum(min(length, limit) for length in lengths), cut)

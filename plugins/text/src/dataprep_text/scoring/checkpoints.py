@@ -97,6 +97,12 @@ class RunsCheckpoint(UsesCheckpoint):
     def start(self, ctx: Context) -> None:
         _ = self.tokenizer, self.network
 
+    def stop(self) -> None:
+        from dataprep_local.devices import free_gpu
+
+        self.__dict__.pop("network", None)
+        free_gpu()
+
     def ids(self, texts: list[str], *, special: bool = False) -> list[list[int]]:
         found: list[list[int]] = self.tokenizer(texts, add_special_tokens=special)["input_ids"] if texts else []
         return found
@@ -106,19 +112,15 @@ class RunsCheckpoint(UsesCheckpoint):
         return int(min(self.max_length or usual or NO_LIMIT, self.tokenizer.model_max_length, positions))
 
     def passes(self, sequences: Sequence[Sequence[int]]) -> Iterator[list[int]]:
-        """The sequences' numbers, in groups of like length, so that little of a pass is padding."""
+        from dataprep_local.passes import passes
+
         most = self.batch_tokens or (1024 if self.network.device.type == "cpu" else 8192)
-        order = sorted(range(len(sequences)), key=lambda number: -len(sequences[number]))
-        while order:
-            size = max(1, most // len(sequences[order[0]]))
-            yield order[:size]
-            del order[:size]
+        return passes(list(map(len, sequences)), most)
 
     def padded(self, sequences: Sequence[Sequence[int]], fill: int = 0) -> torch.Tensor:
-        import torch
+        from dataprep_local.passes import padded
 
-        width = max(map(len, sequences))
-        return torch.tensor([[*ids, *[fill] * (width - len(ids))] for ids in sequences], device=self.network.device)
+        return padded(sequences, self.network.device, fill)
 
     def logits(self, sequences: Sequence[Sequence[int]], fill: int = 0, **inputs: Any) -> torch.Tensor:
         import torch

@@ -13,6 +13,7 @@ from dataprep_text.scoring.checkpoints import RunsCheckpoint
 from dataprep_text.scoring.exchanges import last_exchange, turns_of
 
 USUAL_WINDOW = 2048
+UNSCORED = -100
 Continuation = tuple[list[int], list[int]]
 """Tokens that are given, and the tokens after them that are predicted."""
 
@@ -39,17 +40,19 @@ class _Likelihood(RunsCheckpoint):
 
     def losses(self, groups: list[list[Continuation]]) -> list[list[float]]:
         """For each continuation, the summed negative log-likelihood of its predicted tokens."""
+        import numpy as np
         from torch.nn.functional import cross_entropy
 
         wanted = [continuation for group in groups for continuation in group]
         sequences = [(given + predicted)[:-1] for given, predicted in wanted]
-        sums = [0.0] * len(wanted)
+        sums = np.empty(len(wanted))
         for numbers in self.passes(sequences):
-            for number, logits in zip(numbers, self.logits([sequences[n] for n in numbers]), strict=True):
-                given, predicted = wanted[number]
-                span = logits[len(given) - 1 : len(sequences[number])].float()
-                sums[number] = cross_entropy(span, self.padded([predicted])[0], reduction="sum").item()
-        remaining = iter(sums)
+            chosen = (wanted[number] for number in numbers)
+            targets = self.padded([[UNSCORED] * (len(given) - 1) + predicted for given, predicted in chosen], UNSCORED)
+            logits = self.logits([sequences[number] for number in numbers]).flatten(0, 1).float()
+            each = cross_entropy(logits, targets.flatten(), ignore_index=UNSCORED, reduction="none")
+            sums[numbers] = each.view_as(targets).sum(1).tolist()
+        remaining = iter(sums.tolist())
         return [[next(remaining) for _ in group] for group in groups]
 
     def written(self, row: Row, exponent: float, ctx: Context) -> Outcome:
