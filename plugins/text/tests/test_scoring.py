@@ -114,7 +114,10 @@ def loss(alone, given, predicted):
 
 
 @pytest.mark.parametrize("kind", ["causal", "gpt2"])
-def test_perplexity_predicts_every_token_once(saved, tmp_path, kind):
+@pytest.mark.parametrize("avx512", [False, True])
+def test_perplexity_predicts_every_token_once(saved, tmp_path, monkeypatch, kind, avx512):
+    monkeypatch.setattr("torch.cpu._is_avx512_supported", lambda: avx512)
+    monkeypatch.setattr("dataprep_text.scoring.likelihood.LOSS_TOKENS", 3)
     alone = saved(tmp_path, kind)
     rows = [{"text": "c"}, {"text": "a b c d e f g h a b"}, {"text": " "}]
     done = dataprep.apply({"text.perplexity": {"checkpoint": str(tmp_path), "max_length": 8}}, rows, max_failed=1)

@@ -114,8 +114,9 @@ class RunsCheckpoint(UsesCheckpoint):
     def passes(self, sequences: Sequence[Sequence[int]]) -> Iterator[list[int]]:
         from dataprep_local.passes import passes
 
-        most = self.batch_tokens or (1024 if self.network.device.type == "cpu" else 8192)
-        return passes(list(map(len, sequences)), most)
+        # A CPU is nearly as quick on a small pass, so it gains less from filling one than it loses on padding.
+        most, shortest = (1024, 0.85) if self.network.device.type == "cpu" else (8192, 0)
+        return passes(list(map(len, sequences)), self.batch_tokens or most, shortest=shortest)
 
     def padded(self, sequences: Sequence[Sequence[int]], fill: int = 0) -> torch.Tensor:
         from dataprep_local.passes import padded

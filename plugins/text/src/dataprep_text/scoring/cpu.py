@@ -12,7 +12,7 @@ from transformers.pytorch_utils import Conv1D
 
 
 class _OneDnn(torch.overrides.TorchFunctionMode):
-    """Linear layers through oneDNN, which on AMD processors is up to twice as fast as torch's default library."""
+    """Linear layers through oneDNN: up to twice as fast as torch's default on AMD's AVX-512, and slower on AVX2."""
 
     def __torch_function__(self, function: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if function is linear and not kwargs and args[0].dim() > 1 and args[0].numel():
@@ -21,8 +21,7 @@ class _OneDnn(torch.overrides.TorchFunctionMode):
 
 
 def speed_up(network: Any) -> None:
-    onednn: Any = torch.backends.mkldnn
-    if network.device.type != "cpu" or network.dtype != torch.float32 or not onednn.is_available():
+    if network.device.type != "cpu" or network.dtype != torch.float32:
         return
     # GPT-2 has its own forms of two standard layers.
     for name, layer in list(network.named_modules()):
@@ -32,6 +31,9 @@ def speed_up(network: Any) -> None:
             plain = torch.nn.Linear(layer.nx, layer.nf, device="meta")
             plain.weight, plain.bias = torch.nn.Parameter(layer.weight.T.contiguous()), layer.bias
             network.set_submodule(name, plain)
+    onednn: Any = torch.backends.mkldnn
+    if not (onednn.is_available() and torch.cpu._is_avx512_supported()):
+        return
     forward = network.forward
 
     def through_onednn(*args: Any, **kwargs: Any) -> Any:

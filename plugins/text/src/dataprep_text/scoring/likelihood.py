@@ -14,6 +14,8 @@ from dataprep_text.scoring.exchanges import last_exchange, turns_of
 
 USUAL_WINDOW = 2048
 UNSCORED = -100
+LOSS_TOKENS = 64
+"""Losses are taken for so many at a time, since they need a second copy of the logits."""
 Continuation = tuple[list[int], list[int]]
 """Tokens that are given, and the tokens after them that are predicted."""
 
@@ -41,6 +43,7 @@ class _Likelihood(RunsCheckpoint):
     def losses(self, groups: list[list[Continuation]]) -> list[list[float]]:
         """For each continuation, the summed negative log-likelihood of its predicted tokens."""
         import numpy as np
+        import torch
         from torch.nn.functional import cross_entropy
 
         wanted = [continuation for group in groups for continuation in group]
@@ -49,9 +52,10 @@ class _Likelihood(RunsCheckpoint):
         for numbers in self.passes(sequences):
             chosen = (wanted[number] for number in numbers)
             targets = self.padded([[UNSCORED] * (len(given) - 1) + predicted for given, predicted in chosen], UNSCORED)
-            logits = self.logits([sequences[number] for number in numbers]).flatten(0, 1).float()
-            each = cross_entropy(logits, targets.flatten(), ignore_index=UNSCORED, reduction="none")
-            sums[numbers] = each.view_as(targets).sum(1).tolist()
+            logits = self.logits([sequences[number] for number in numbers]).flatten(0, 1)
+            blocks = zip(torch.split(logits, LOSS_TOKENS), torch.split(targets.flatten(), LOSS_TOKENS), strict=True)
+            each = [cross_entropy(some.float(), ids, ignore_index=UNSCORED, reduction="none") for some, ids in blocks]
+            sums[numbers] = torch.cat(each).view_as(targets).sum(1).tolist()
         remaining = iter(sums.tolist())
         return [[next(remaining) for _ in group] for group in groups]
 
