@@ -46,12 +46,13 @@ def checkpoint(name, folder, chats):
         auto, config, dtype, limit = NETWORKS[name]
         learnt = tokenizers.ByteLevelBPETokenizer()
         learnt.train_from_iterator(map(text_of, chats), 30000, special_tokens=["<end>"], show_progress=False)
-        options = {"eos_token": "<end>", "bos_token": "<end>", "pad_token": "<end>", "chat_template": TEMPLATE}
+        options = {"eos_token": "<end>", "bos_token": "<end>", "pad_token": "<end>"}
         tokenizer = hf.PreTrainedTokenizerFast(tokenizer_object=learnt._tokenizer, model_max_length=limit, **options)
         torch.manual_seed(0)
         with torch.device("cuda" if torch.cuda.is_available() else "cpu"):
             network = auto.from_config(config, dtype=dtype)
         if name == "chat":
+            tokenizer.chat_template = TEMPLATE
             # So replies end at random, and differ in length as real ones do.
             network.generation_config.eos_token_id = list(range(0, config.vocab_size, REPLY_TOKENS))
         network.save_pretrained(folder / name)

@@ -23,7 +23,7 @@ from dataprep_bench.examples import Renderer, steps_of
 from dataprep_bench.learner import Learner
 from dataprep_bench.settings import Training
 from dataprep_local.backend import Local
-from dataprep_local.devices import choose
+from dataprep_local.devices import choose, loading
 from dataprep_local.encoder import encode
 
 DEVICE = choose()[0]
@@ -93,11 +93,9 @@ def replies(model, rows):
             network.generate(**inputs.to(DEVICE), do_sample=True, temperature=0.7, top_k=0, max_new_tokens=512)
 
     prompts = [chat[0]["content"][:1500] for chat in CHATS[:rows]]
-    for size, some in ((16, prompts[: rows // 8]), (128, prompts)):
-        models = {"default": {"backend": "local", "model": model, "max_tokens": 512, "concurrency": size}}
-        step = {"generate": {"prompt": "{{ text }}"}}
-        timed(f"local, {len(some)} replies, {size} at once", applied, step, some, "response", models=models)
-        timed(f"generate, batches of {size}", generated, some, size)
+    models = {"default": {"backend": "local", "model": model, "max_tokens": 512}}
+    timed("local", applied, {"generate": {"prompt": "{{ text }}"}}, prompts, "response", models=models)
+    timed("generate, batches of 16", generated, prompts, 16)
 
 
 def training(model, rows):
@@ -129,12 +127,13 @@ CASES = {
     "large-encoder": (embedding, "large-encoder", 10_000),
     "score": (scores, "classifier", 5_000),
     "perplexity": (perplexities, "gpt2", 2_000),
-    "generate": (replies, "chat", 384),
+    "generate": (replies, "chat", 64),
     "finetune": (training, "chat", 800),
 }
 
 if __name__ == "__main__":
-    hf.logging.disable_progress_bar()
+    with loading("nothing"):
+        pass  # Its settings hold for the whole process, so the peers gain from them too.
     CHATS, FOLDER = conversations(Path(sys.argv[1])), Path(sys.argv[2])
     for name in sys.argv[3:] or CASES:
         case, network, rows = CASES[name]

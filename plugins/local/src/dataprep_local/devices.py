@@ -45,9 +45,14 @@ def choose(device: str = "auto", dtype: str = "auto") -> tuple[torch.device, tor
 def loading(model: str) -> Iterator[None]:
     """Around the loading of a Hugging Face model: one at a time, no telemetry or progress bars, and one clear error."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    # Or on a GPU transformers would download and run compiled layers from the Hub, even for a model in a folder.
+    os.environ.setdefault("USE_HUB_KERNELS", "NO")
     with _LOADING:
+        import torch
         import transformers
 
+        # cuDNN plans attention anew for each shape, which takes far longer than a pass, and few passes share a shape.
+        torch.backends.cuda.enable_cudnn_sdp(False)
         transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
         transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
         try:

@@ -38,8 +38,9 @@ def encode(name: str, revision: str | None, device: str, dtype: str, texts: list
     starts = [text[: limit * LONGEST_TOKEN] for text in texts]
     lengths = [len(ids) for ids in model.tokenizer(starts, truncation=True, max_length=limit + 1)["input_ids"]]
     groups = list(passes(lengths, BATCH_TOKENS[model.device.type]))
-    parts = [model.encode([starts[number] for number in group], batch_size=len(group)) for group in groups]
+    # Results stay on the device until the end, so that a GPU works on one pass while the next is tokenised.
+    parts = [model.encode([starts[n] for n in some], batch_size=len(some), convert_to_tensor=True) for some in groups]
     vectors = np.empty((len(texts), parts[0].shape[1]), np.float32)
-    vectors[np.concatenate(groups)] = np.concatenate(parts)
+    vectors[np.concatenate(groups)] = np.concatenate([part.float().cpu().numpy() for part in parts])
     cut = [length > limit or len(text) > limit * LONGEST_TOKEN for length, text in zip(lengths, texts, strict=True)]
     return Embedded(vectors, sum(min(length, limit) for length in lengths), cut)
