@@ -4,12 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
-
-import numpy as np
-
-if TYPE_CHECKING:
-    import torch
 
 
 def passes(lengths: Sequence[int], tokens: int, *, rows: float = math.inf, shortest: float = 0) -> Iterator[list[int]]:
@@ -29,13 +23,3 @@ def passes(lengths: Sequence[int], tokens: int, *, rows: float = math.inf, short
         group.append(number)
     if group:
         yield group
-
-
-def padded(sequences: Sequence[Sequence[int]], device: torch.device, fill: int = 0) -> torch.Tensor:
-    """Filled on the right."""
-    import torch
-
-    table = np.full((len(sequences), max(map(len, sequences))), fill)
-    for row, sequence in zip(table, sequences, strict=True):
-        row[: len(sequence)] = sequence
-    return torch.from_numpy(table).to(device)

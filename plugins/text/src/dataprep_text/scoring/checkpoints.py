@@ -119,9 +119,13 @@ class RunsCheckpoint(UsesCheckpoint):
         return passes(list(map(len, sequences)), self.batch_tokens or most, shortest=shortest)
 
     def padded(self, sequences: Sequence[Sequence[int]], fill: int = 0) -> torch.Tensor:
-        from dataprep_local.passes import padded
+        import numpy as np
+        import torch
 
-        return padded(sequences, self.network.device, fill)
+        table = np.full((len(sequences), max(map(len, sequences))), fill)
+        for row, sequence in zip(table, sequences, strict=True):
+            row[: len(sequence)] = sequence
+        return torch.from_numpy(table).to(self.network.device)
 
     def logits(self, sequences: Sequence[Sequence[int]], fill: int = 0, **inputs: Any) -> torch.Tensor:
         import torch
